@@ -15,15 +15,10 @@ def exact_integers(codes: Array, bits: int) -> Array:
     return codes.astype(f"i{next(size for size in (2, 4, 8) if bits <= 8 * size)}", copy=False)
 
 
-def _tie_goes_up(rounding: str, negative: Array, odd_below: Array) -> Array | bool:
-    goes_up: dict[str, Array | bool] = {
-        "RND": True,
-        "RND_MIN_INF": False,
-        "RND_ZERO": negative,
-        "RND_INF": ~negative,
-        "RND_CONV": odd_below,
-    }
-    return goes_up[rounding]
+def _tie_goes_up(rounding: str, values: Array, odd_below: Array) -> Array | bool:
+    if rounding in ("RND_ZERO", "RND_INF"):
+        return values < 0 if rounding == "RND_ZERO" else values >= 0
+    return odd_below if rounding == "RND_CONV" else rounding == "RND"
 
 
 def round_reals(values: Array, rounding: str) -> Array:
@@ -36,7 +31,7 @@ def round_reals(values: Array, rounding: str) -> Array:
     nearest, below = np.rint(values), np.floor(values)
     with np.errstate(invalid="ignore"):
         tie = np.abs(values - nearest) == 0.5
-    return np.where(tie, below + _tie_goes_up(rounding, values < 0, nearest != below), nearest)
+    return np.where(tie, below + _tie_goes_up(rounding, values, nearest != below), nearest)
 
 
 def round_codes(codes: Array, dropped: int, rounding: str) -> Array:
@@ -49,7 +44,8 @@ def round_codes(codes: Array, dropped: int, rounding: str) -> Array:
     rest, half = codes & (1 << dropped) - 1, 1 << dropped - 1
     if rounding == "TRN_ZERO":
         return np.asarray(below + ((codes < 0) & (rest != 0)))
-    return np.asarray(below + ((rest > half) | (rest == half) & _tie_goes_up(rounding, codes < 0, below & 1 == 1)))
+    rest += _tie_goes_up(rounding, codes, below & 1)  # which takes a tie, and nothing else, past the half
+    return np.asarray(below + (rest > half))
 
 
 def nearest_codes(values: Array, fraction: int) -> tuple[Array, int]:

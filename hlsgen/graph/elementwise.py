@@ -63,8 +63,10 @@ class Binary(Elementwise):
     def compute(self, node: Node, *codes: Array) -> Array:
         if self.kind == "multiply" and node.inputs[1].low == node.inputs[1].high == 1:
             return codes[0]  # a power of two only moves the binary point
-        aligned = (x << by if by else x for x, by in zip(codes, self.shifts(*node.inputs), strict=True))
-        return np.asarray(getattr(np, self.kind)(*aligned))
+        a, b = (x << by if by else x for x, by in zip(codes, self.shifts(*node.inputs), strict=True))
+        if self.kind in ("maximum", "minimum") and a.size > b.size == 1:
+            b = np.full_like(a, b.item())  # numpy is seven times as quick with two whole arrays
+        return np.asarray(getattr(np, self.kind)(a, b))
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,9 @@ class Reduce(Op):
         if self.kind in ("max", "min"):
             if type.kind == "float":
                 return _float_extreme(x, type, axes, self.kind)
-            return np.asarray(getattr(np, self.kind)(x, axes, keepdims=True))
+            in_front = tuple(range(len(axes)))  # numpy is slow along a short last axis, as a pool's is
+            extremes = getattr(np, self.kind)(np.moveaxis(x, axes, in_front).copy(), in_front)
+            return np.expand_dims(extremes, axes)
         values = type.values(x) if type.kind == "float" else x
         found = getattr(np, self.kind)(np.flip(values, axes) if self.last else values, axes[0], keepdims=True)
         return np.asarray(x.shape[axes[0]] - 1 - found if self.last else found, node.type.code_dtype)
