@@ -111,7 +111,7 @@ class _Sizing:
         """With the writer as late and the reader as early as they can be, and those times."""
         writes, reads = self._clocks(fifo)
         written, read = self._late[fifo.writer].times(writes), self._early[fifo.reader].times(reads)
-        return max(most_held(written, read, self._period), FULL_RATE_DEPTH), written, read
+        return most_held(written, read, self._period, FULL_RATE_DEPTH), written, read
 
     def _delay_writer(self, fifo: Fifo) -> None:
         depth, _, read = self._least_depth(fifo)
@@ -150,7 +150,6 @@ class _Sizing:
     def _depth(self, fifo: Fifo, margin: int) -> int:
         writes, reads = self._clocks(fifo)
         written, read = self._early[fifo.writer].times(writes), self._early[fifo.reader].times(reads)
-        depth = most_held(written, read + margin, self._period)
-        if fifo in self._ringed:
-            depth += self._schedules[fifo.reader].unsure_reads(fifo.operand)
+        unsure = self._schedules[fifo.reader].unsure_reads(fifo.operand) if fifo in self._ringed else 0
+        depth = most_held(written, read + margin, self._period, None if unsure else FULL_RATE_DEPTH) + unsure
         return max(depth if self._design.options.free_running else min(depth, fifo.channel.beats), FULL_RATE_DEPTH)

@@ -19,10 +19,11 @@ class Timing:
         self._slack = period - schedule.trips if period else None
         self._delays = np.full(schedule.trips if period else self.last_clock + 1, delay, np.int64)
 
-    def _places(self, clocks: Array) -> tuple[Array, Array]:
+    def _places(self, clocks: Array) -> tuple[Array | slice, Array]:
         """Where these clocks' delays are kept, and their times with no delay. Some may lie in a later frame."""
-        if clocks[-1] < len(self._delays):
-            return clocks, clocks
+        first, last = int(clocks[0]), int(clocks[-1])
+        if last < len(self._delays):
+            return slice(first, last + 1) if last - first + 1 == len(clocks) else clocks, clocks
         frames, places = np.divmod(clocks, len(self._delays))
         return places, clocks + frames * (self._slack or 0)
 
@@ -33,8 +34,10 @@ class Timing:
     def not_before(self, clocks: Array, times: Array) -> None:
         """Puts these clocks off to at least these times. What follows a clock waits with it."""
         places, undelayed = self._places(clocks)
-        delays = self._delays
-        delays[places] = np.maximum(delays[places], times - undelayed)
+        delays, now, least = self._delays, self._delays[places], times - undelayed
+        if (now >= least).all():
+            return
+        delays[places] = np.maximum(now, least)
         np.maximum.accumulate(delays, out=delays)
         if self._slack is not None:
             np.maximum(delays, delays[-1] - self._slack, out=delays)
@@ -42,8 +45,10 @@ class Timing:
     def not_after(self, clocks: Array, times: Array) -> None:
         """Brings these clocks forward to at most these times, and with them all that comes before."""
         places, undelayed = self._places(clocks)
-        delays = self._delays
-        delays[places] = np.minimum(delays[places], times - undelayed)
+        delays, now, most = self._delays, self._delays[places], times - undelayed
+        if (now <= most).all():
+            return
+        delays[places] = np.minimum(now, most)
         np.minimum.accumulate(delays[::-1], out=delays[::-1])
         if self._slack is not None:
             np.minimum(delays, delays[0] + self._slack, out=delays)
@@ -54,12 +59,18 @@ _NEVER = 1 << 60
 
 def shifted(times: Array, beats: int, period: int | None) -> Array:
     """For each beat, the time of the one that many beats later. That may be in another frame, or in none."""
-    frames, places = np.divmod(np.arange(len(times)) + beats, len(times))
-    return np.asarray(times[places] + (frames * period if period else np.sign(frames) * _NEVER))
+    frames, first = divmod(beats, len(times))
+    earlier, later = (each * period if period else np.sign(each) * _NEVER for each in (frames, frames + 1))
+    return np.concatenate([times[first:] + earlier, times[:first] + later])
 
 
-def most_held(writes: Array, reads: Array, period: int | None) -> int:
-    """The depth that a FIFO needs for writes and reads at these times. A place is free in the clock after its read."""
+def most_held(writes: Array, reads: Array, period: int | None, at_least: int | None = None) -> int:
+    """The depth that a FIFO needs for writes and reads at these times. A place is free in the clock after its read.
+
+    Most FIFOs need no more than `at_least`, and that is quicker to see.
+    """
+    if at_least and (shifted(reads, -at_least, period) < writes).all():
+        return at_least
     frames, within = np.divmod(writes - reads[0], period) if period else (0, writes - reads[0])
     read_before = frames * len(reads) + np.searchsorted(reads - reads[0], within)
     return int((np.arange(1, len(writes) + 1) - read_before).max())
