@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from importlib.metadata import entry_points
+from importlib.metadata import distribution, entry_points
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -17,6 +17,8 @@ from .types import Type
 if TYPE_CHECKING:
     from .design.model import Design
     from .design.words import Word
+
+_GROUP = "hlsgen.backends"
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,9 @@ def read_figure(text: str | None) -> float | None:
 
 @cache
 def find_backend(name: str) -> Backend:
-    found = {entry.name.lower(): entry for entry in entry_points(group="hlsgen.backends")}
+    """hlsgen's own come first, as it takes a while to look through all other packages."""
+    own = distribution("hlsgen").entry_points.select(group=_GROUP, name=name)
+    found = {entry.name.lower(): entry for entry in own or entry_points(group=_GROUP)}
     if name not in found:
         raise unknown("backend", name, found)
     backend: Backend = found[name].load()()

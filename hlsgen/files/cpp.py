@@ -65,9 +65,10 @@ def _fields(rows: Array) -> Array:
         codes, places = list(range(low, high + 1)), np.subtract(rows, low, dtype=np.int32, casting="unsafe")
     else:
         codes, places = rows.ravel().tolist(), np.arange(rows.size).reshape(rows.shape)
-    words = np.array([f"{literal(code)}, " for code in codes], "S")
-    aligned = np.strings.rjust(words, words.itemsize)
-    return np.ascontiguousarray(aligned[places]).view(np.uint8).reshape(*rows.shape, words.itemsize)
+    words = [f"{literal(code)}, " for code in codes]
+    width = max(map(len, words))
+    aligned = np.array([word.rjust(width) for word in words], "S")
+    return np.ascontiguousarray(aligned[places]).view(np.uint8).reshape(*rows.shape, width)
 
 
 def braced(values: Array | Sequence[Any]) -> str:

@@ -29,6 +29,7 @@ _PATIENCE = 32
 """A free-running design is stuck once a frame has taken this many times the clocks of all its kernels together."""
 
 
+@cache
 def package_folder(name: str) -> Path:
     spec = find_spec(name)
     assert spec and spec.origin

@@ -10,6 +10,7 @@ import os
 import shutil
 from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import msgspec
@@ -18,11 +19,12 @@ from ..errors import Error
 from ..progress import working
 from .manifest import MANIFEST, Manifest, encode_manifest, read_manifest
 from .paths import same_file
-from .switch import switch_files
+from .switch import make_parents, switch_files
 
 WORK = ".hlsgen"
 """Compiled simulators, logs and staging. It can be deleted at any time."""
 _INCOMING = f"{WORK}/incoming"
+_A_FOLDER = "a folder"
 
 
 def digest(data: bytes) -> str:
@@ -31,7 +33,7 @@ def digest(data: bytes) -> str:
 
 def _digest_at(path: Path) -> str | None:
     if path.is_dir():
-        return "a folder"
+        return _A_FOLDER
     return digest(path.read_bytes()) if path.exists() else None
 
 
@@ -104,8 +106,8 @@ def _move_in(folder: Path) -> None:
 
 
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    make_parents(folder, files)
     for name, data in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(data)
 
 
@@ -123,8 +125,9 @@ def write_project(
             foreign.append(MANIFEST)
         changed = {name: data for name, data in files.items() if present[name] != hashes[name]}
         _check_spared(folder, [*changed, *_outdated(folder, hashes), MANIFEST], spared)
+        is_file = cache(Path.is_file)
         for name in hashes:
-            if (folder / name).is_dir() or any((folder / above).is_file() for above in Path(name).parents):
+            if present[name] == _A_FOLDER or any(map(is_file, (folder / name).parents)):
                 raise Error(f"a file or folder of yours is in the way of {name}; move it, or pick another folder")
         if foreign and not force:
             raise Error(
