@@ -53,8 +53,7 @@ template <class BOXES, int COUNT> struct box_walk {
     NNET_INLINE void advance() {
         NNET_FLATTEN
         NNET_UNROLL(box, COUNT) boxes[box].find(box, ahead);
-        at_end = ahead.at_end();
-        ahead.advance();
+        at_end = ahead.advance().wrapped;
     }
 
   private:

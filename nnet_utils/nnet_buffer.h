@@ -17,27 +17,49 @@
 
 #include "nnet_outlet.h"
 
+// A side's turn in a clock, in which it moves one beat if it may. Where nothing is timed, it goes on while it may.
+#ifdef NNET_UNTIMED
+#define NNET_TURN(may_move) while (may_move)
+#else
+#define NNET_TURN(may_move) if (may_move)
+#endif
+
 namespace nnet {
+
+// What one side did in its turn.
+struct progress {
+    int beats;
+    bool ended_block;
+
+    NNET_INLINE void count(loop_step step) { beats++, ended_block = step.wrapped; }
+};
 
 // Lets one side move while it is far enough behind the other, or while it has a whole block to itself.
 template <class SIDE, class OTHER, int DISTANCE> class gate {
     static const int most_blocks = SIDE::most_ahead / SIDE::beats + 2, late = DISTANCE - 1;
+    static const int surplus = SIDE::beats - OTHER::beats; // in a block
     int beats, blocks; // each less one, so that its sign says whether any is left
     int moves, ends;   // the other side's, of the last clocks: one bit a clock
 
   public:
     NNET_INLINE gate() : beats(SIDE::head_start - 1), blocks(SIDE::blocks_open - 1), moves(0), ends(0) {}
 
-    NNET_INLINE bool is_open() const { return !SIDE::waits || (beats & blocks) >= 0; }
+    NNET_INLINE bool is_open(progress own) const {
+        return !own.ended_block && (!SIDE::waits || ((beats - own.beats) & blocks) >= 0);
+    }
 
-    NNET_INLINE void tick(bool moved, bool ended, bool other_moved, bool other_ended) {
+    NNET_INLINE void tick(progress own, progress other) {
         NNET_FLATTEN
+#ifdef NNET_UNTIMED
+        beats += other.beats + other.ended_block * surplus - own.beats;
+        blocks += other.ended_block - own.ended_block;
+#else
         const int move_seen = moves >> (late - 1), end_seen = ends >> (late - 1);
-        const int gained = end_seen ? 1 + SIDE::beats - OTHER::beats : move_seen;
-        beats = narrow_signed<SIDE::most_ahead>(beats + (SIDE::beats == OTHER::beats ? move_seen : gained) - moved);
-        blocks = narrow_signed<most_blocks>(blocks + end_seen - ended);
-        moves = narrow<1 << late>(moves << 1 | other_moved);
-        ends = narrow<1 << late>(ends << 1 | other_ended);
+        beats = narrow_signed<SIDE::most_ahead>(beats + (surplus && end_seen ? 1 + surplus : move_seen) - own.beats);
+        blocks = narrow_signed<most_blocks>(blocks + end_seen - own.ended_block);
+        moves = narrow<1 << late>(moves << 1 | other.beats);
+        ends = narrow<1 << late>(ends << 1 | other.ended_block);
+#endif
     }
 };
 
@@ -48,17 +70,16 @@ template <class CFG> class flow_control {
 
   public:
     NNET_INLINE bool is_busy() const { return unread.any(); }
-    NNET_INLINE bool may_write() const { return writing.is_open() & unwritten.any(); }
-    NNET_INLINE bool may_read() const { return reading.is_open(); }
+    NNET_INLINE bool may_write(progress written) const { return writing.is_open(written) & unwritten.any(); }
+    NNET_INLINE bool may_read(progress read) const { return reading.is_open(read); }
 
-    // To be called once in every clock, before the two cursors advance.
-    template <class W, class R> NNET_INLINE void tick(const W &writer, bool wrote, const R &reader, bool read) {
+    // To be called once in every clock, after both turns.
+    NNET_INLINE void tick(progress written, progress read) {
         NNET_FLATTEN
-        const bool wrote_all = wrote & writer.position.at_end(), read_all = read & reader.position.at_end();
-        writing.tick(wrote, wrote_all, read, read_all);
-        reading.tick(read, read_all, wrote, wrote_all);
-        if (wrote_all) unwritten.spend();
-        if (read_all) unread.spend();
+        writing.tick(written, read);
+        reading.tick(read, written);
+        if (written.ended_block) unwritten.spend();
+        if (read.ended_block) unread.spend();
     }
 };
 
@@ -80,12 +101,15 @@ template <class SIDE> struct cursor<SIDE, STRIDED> {
     NNET_INLINE cursor() : base(SIDE::start), odd(false) {}
 
     NNET_INLINE int address() const { return base; }
-    NNET_INLINE void advance() {
+    NNET_INLINE loop_step advance() {
         NNET_FLATTEN
-        const int axis = position.moving_axis();
-        base = add_mod<SIDE::modulus>(base, SIDE::alternates && odd ? SIDE::odd_step(axis) : SIDE::step(axis));
-        odd = SIDE::alternates && odd != position.at_end();
-        position.advance();
+        return follow(position.advance());
+    }
+    NNET_INLINE loop_step follow(loop_step step) {
+        NNET_FLATTEN
+        base = add_mod<SIDE::modulus>(base, SIDE::alternates && odd ? SIDE::odd_step(step.axis) : SIDE::step(step.axis));
+        odd = SIDE::alternates && odd != step.wrapped;
+        return step;
     }
 };
 
@@ -112,21 +136,22 @@ template <class SIDE> struct cursor<SIDE, MODULAR> {
           in_first_row(true), starts_second_row(false) {}
 
     NNET_INLINE int address() const {
-        return (position.last[1] & position.last[2] ? SIDE::last_cell : cell) + position.index[0];
+        return (position.is_last(1) & position.is_last(2) ? SIDE::last_cell : cell) + position.index[0];
     }
 
-    NNET_INLINE void advance() {
+    NNET_INLINE loop_step advance() {
         NNET_FLATTEN
-        const bool ends_row = position.last[0] & position.last[1], ends_block = position.at_end();
+        const bool ends_cell = position.is_last(0), ends_row = ends_cell & position.is_last(1);
+        const bool ends_block = ends_row & position.is_last(2);
         if (starts_second_row) next_stride = cell;
         starts_second_row = ends_row & in_first_row;
         if (ends_row) in_first_row = ends_block;
-        if (position.last[0]) {
+        if (ends_cell) {
             const int wrapped = cell + stride_less_modulus;
             cell = ends_block ? 0 : narrow<SIDE::last_cell>(wrapped < 0 ? cell + stride : wrapped);
         }
         if (ends_block) stride = next_stride, stride_less_modulus = next_stride - SIDE::last_cell;
-        position.advance();
+        return position.advance();
     }
 };
 

@@ -7,8 +7,16 @@
 
 #include "nnet_port.h"
 
-// In a config, a function that gives the value at an index. Past the end of the values it gives the last.
+// In a config, a function that gives the value at an index. A single value holds for every index.
+#if NNET_SHORTCUTS
+#define NNET_VALUES(name, ...)                                                                     \
+    static NNET_INLINE int name(int at) {                                                          \
+        static const int values[] = {__VA_ARGS__};                                                 \
+        return values[sizeof(values) > sizeof(int) ? at : 0];                                      \
+    }
+#else
 #define NNET_VALUES(name, ...) static NNET_INLINE int name(int at) { return nnet::value_at(at, __VA_ARGS__); }
+#endif
 
 namespace nnet {
 
@@ -84,45 +92,45 @@ template <long long COUNT> class countdown {
     }
 };
 
+// One step of nested loops: the axis that went up by one, or else the rank, as all came back to zero.
+struct loop_step {
+    int axis;
+    bool wrapped;
+};
+
 // Nested loops as counters, innermost first.
 //   AXES::rank         how many loops there are
 //   AXES::size(axis)   the trips of each
 template <class AXES> struct odometer {
     int index[AXES::rank];
-    bool last[AXES::rank];
+    bool arrived[AXES::rank]; // at the last index, from the one before
 
-    NNET_INLINE odometer() : index(), last() {
+    NNET_INLINE odometer() : index{}, arrived{} {
         NNET_REGISTERS(index)
-        NNET_REGISTERS(last)
-        NNET_UNROLL(axis, AXES::rank) last[axis] = AXES::size(axis) == 1;
+        NNET_REGISTERS(arrived)
     }
 
-    // The axis that goes up by one next, or the rank when all come back to zero.
-    NNET_INLINE int moving_axis() const {
-        NNET_FLATTEN
-        int moving = AXES::rank;
-        NNET_UNROLL(back, AXES::rank) moving = last[AXES::rank - 1 - back] ? moving : AXES::rank - 1 - back;
-        return moving;
+    NNET_INLINE bool is_last(int axis) const { return AXES::size(axis) == 1 || arrived[axis]; }
+
+    // The same as `advance`, for a caller that has seen that the innermost loop is not at its last index.
+    NNET_INLINE loop_step advance_innermost() {
+        arrived[0] = index[0]++ == AXES::size(0) - 2;
+        return {0, false};
     }
 
-    NNET_INLINE bool at_end() const {
+    NNET_INLINE loop_step advance() {
         NNET_FLATTEN
-        bool all = true;
-        NNET_UNROLL(axis, AXES::rank) all &= last[axis];
-        return all;
-    }
-
-    NNET_INLINE void advance() {
-        NNET_FLATTEN
-        bool carry = true;
+        loop_step step = {AXES::rank, true};
         NNET_UNROLL(axis, AXES::rank) {
-            if (carry) {
+            if (step.wrapped) {
                 const int size = AXES::size(axis);
-                carry = last[axis];
-                last[axis] = size == 1 || index[axis] == size - 2;
-                index[axis] = carry ? 0 : narrow_to(size, index[axis] + 1);
+                step.wrapped = size == 1 || arrived[axis];
+                step.axis = step.wrapped ? step.axis : axis;
+                arrived[axis] = index[axis] == size - 2;
+                index[axis] = step.wrapped ? 0 : narrow_to(size, index[axis] + 1);
             }
         }
+        return step;
     }
 };
 

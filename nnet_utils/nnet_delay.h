@@ -3,6 +3,7 @@
 #define NNET_DELAY_H
 
 #include "nnet_counters.h"
+#include "nnet_lanes.h"
 
 namespace nnet {
 
@@ -18,17 +19,17 @@ template <class T, int LANES, int LENGTH, int DISTANCE> struct delay {
     counter<LENGTH> at;
     bool filled;
 
-    NNET_INLINE delay() : registers(), filled(false) { NNET_REGISTERS(registers) }
+    NNET_INLINE delay() : registers{}, filled(false) { NNET_REGISTERS(registers) }
 
     template <class BEAT> NNET_INLINE void read(BEAT &beat) const {
         NNET_FLATTEN
-        NNET_LANES(i, register_lanes) beat[i] = registers[0][i];
+        NNET_COPY(beat.data, 0, registers[0], 0, register_lanes)
     }
 
     template <class BEAT> NNET_INLINE void write(const BEAT &beat, int first) {
         NNET_FLATTEN
-        NNET_LANES(slot, slots - 1) { NNET_LANES(i, register_lanes) registers[slot][i] = registers[slot + 1][i]; }
-        NNET_LANES(i, register_lanes) registers[slots - 1][i] = beat[first + i];
+        NNET_LANES(slot, slots - 1) NNET_COPY(registers[slot], 0, registers[slot + 1], 0, register_lanes)
+        NNET_COPY(registers[slots - 1], 0, beat.data, first, register_lanes)
     }
 
     // Moves to the next slot, and tells whether that is the first again.
@@ -50,14 +51,14 @@ template <class T, int LANES, int LENGTH, int DISTANCE> struct delay {
 // Reads what was written one round ago into the first lanes of `beat`.
 #define NNET_LINE_READ(line, ram, beat)                                                            \
     {                                                                                              \
-        NNET_LANES(lane, line.ram_lanes) beat[lane] = NNET_LOAD(ram, lane, line.at.value);         \
+        NNET_LOAD_LANES(beat.data, 0, ram, 0, line.at.value, line.ram_lanes)                       \
         line.read(beat);                                                                           \
     }
 
 // Writes the lanes of `beat` that start at `first`. Every slot of a round must be written.
 #define NNET_LINE_WRITE(line, ram, beat, first)                                                    \
     {                                                                                              \
-        NNET_LANES(lane, line.ram_lanes) NNET_STORE(ram, lane, line.at.value, beat[first + lane]); \
+        NNET_STORE_LANES(ram, 0, line.at.value, beat.data, first, line.ram_lanes)                  \
         line.write(beat, first);                                                                   \
     }
 

@@ -73,7 +73,7 @@ template <class CFG, class OUT, class IN> NNET_KERNEL void dense(OUT &out, IN &i
             row.advance();
             continues.value = !vector.advance();
             if (!continues.value) {
-                result.put(sums.value);
+                result.put(out, sums.value);
                 replays.value = !output_fold.advance();
             }
         }

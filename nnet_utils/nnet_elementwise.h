@@ -18,7 +18,7 @@ template <class CFG, class OUT, class... IN> NNET_KERNEL void elementwise(OUT &o
         NNET_CLOCK
         if (result.ready()) {
             if (!all_arrived(in...)) continue;
-            result.put(in.read()...);
+            result.put(out, in.read()...);
         }
         result.send(out);
         left.spend();

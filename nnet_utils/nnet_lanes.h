@@ -1,8 +1,18 @@
-// Multiplexers that move the lanes of a beat.
+// Wires and multiplexers that move the lanes of a beat.
 #ifndef NNET_LANES_H
 #define NNET_LANES_H
 
 #include "nnet_port.h"
+
+// Moves `count` neighbouring lanes: between two beats, or between a beat and neighbouring banks of a RAM.
+#ifndef NNET_COPY
+#define NNET_COPY(to, to_first, from, from_first, count)                                           \
+    { NNET_LANES(lane, count) to[(to_first) + lane] = from[(from_first) + lane]; }
+#define NNET_LOAD_LANES(to, to_first, ram, bank, address, count)                                   \
+    { NNET_LANES(lane, count) to[(to_first) + lane] = NNET_LOAD(ram, (bank) + lane, address); }
+#define NNET_STORE_LANES(ram, bank, address, from, from_first, count)                              \
+    { NNET_LANES(lane, count) NNET_STORE(ram, (bank) + lane, address, from[(from_first) + lane]); }
+#endif
 
 namespace nnet {
 
@@ -30,9 +40,9 @@ NNET_INLINE void funnel(array<T, M> &result, array<T, N> &source, int amount) {
             }
         }
     }
-    NNET_LANES(i, int(M)) result[i] = source[i];
+    if (!NNET_SHORTCUTS) NNET_COPY(result.data, 0, source.data, 0, int(M))
     NNET_SELECT(digit, (POSITIONS < choices ? POSITIONS : choices), POSITIONS == 1 ? 0 : amount & (choices - 1)) {
-        NNET_LANES(i, int(M)) result[i] = source[i + digit * UNIT];
+        NNET_COPY(result.data, 0, source.data, digit * UNIT, int(M))
     }
 }
 
@@ -41,13 +51,13 @@ template <int CHUNKS, class T, unsigned M, unsigned N>
 NNET_INLINE void rotate(array<T, M> &result, const array<T, N> &source, int amount) {
     NNET_FLATTEN
     if (CHUNKS == 1) {
-        NNET_LANES(i, int(M)) result[i] = source[i];
+        NNET_COPY(result.data, 0, source.data, 0, int(M))
         return;
     }
     array<T, N + M> twice;
     NNET_REGISTERS(twice.data)
-    NNET_LANES(i, int(N)) twice[i] = source[i];
-    NNET_LANES(i, int(M)) twice[N + i] = source[i];
+    NNET_COPY(twice.data, 0, source.data, 0, int(N))
+    NNET_COPY(twice.data, N, source.data, 0, int(M))
     funnel<CHUNKS, N / CHUNKS>(result, twice, amount);
 }
 

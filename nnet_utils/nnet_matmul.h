@@ -75,8 +75,8 @@ NNET_KERNEL void matmul(OUT &out, VECTORS &vectors, MATRICES &matrices) {
         beat_t x;
         NNET_REGISTERS(x.data)
         const bool from_line = CFG::output_folds > 1 && replays.value;
-        const bool reads = flow.may_read() && (from_line || vectors.read_nb(x));
-        if (reads) {
+        progress read = {}, written = {};
+        if (flow.may_read(read) && (from_line || vectors.read_nb(x))) {
             if (from_line) NNET_LINE_READ(vector, line_ram, x)
             NNET_LANES(i, product::inputs) {
                 if (i >= CFG::last_inputs && vector.at.last) x[i] = make<data_t>(0);
@@ -86,31 +86,30 @@ NNET_KERNEL void matmul(OUT &out, VECTORS &vectors, MATRICES &matrices) {
             typename product::tile_t word, tile;
             NNET_REGISTERS(word.data)
             NNET_REGISTERS(tile.data)
-            NNET_LANES(i, product::size) word[i] = NNET_LOAD(ram, i, address);
+            NNET_LOAD_LANES(word.data, 0, ram, 0, address, product::size)
             product::arrange(tile, word, 0);
             multiply<product>(x, 0, tile, CFG::input_folds == 1 || !continues.value, sums.value, 0);
             continues.value = !vector.advance();
             if (!continues.value) {
-                result.put(sums.value);
+                result.put(out, sums.value);
                 replays.value = !output_fold.advance();
             }
+            read.count(reader.advance());
         }
         result.send(out);
 
         array<matrix_t, CFG::matrix_lanes> given;
         NNET_REGISTERS(given.data)
-        const bool writes = flow.may_write() && matrices.read_nb(given);
-        if (writes) {
+        if (flow.may_write(written) && matrices.read_nb(given)) {
             const int address = writer.address();
             NNET_SELECT(p, CFG::parts, part.value) {
-                NNET_LANES(i, CFG::matrix_lanes) NNET_STORE(ram, p * CFG::matrix_lanes + i, address, given[i]);
+                NNET_STORE_LANES(ram, p * CFG::matrix_lanes, address, given.data, 0, CFG::matrix_lanes)
             }
-            part.value = add_mod<CFG::parts>(part.value, CFG::part_step(writer.position.moving_axis()));
+            const loop_step step = writer.advance();
+            part.value = add_mod<CFG::parts>(part.value, CFG::part_step(step.axis));
+            written.count(step);
         }
-
-        flow.tick(writer, writes, reader, reads);
-        if (writes) writer.advance();
-        if (reads) reader.advance();
+        flow.tick(written, read);
     }
 }
 

@@ -45,7 +45,7 @@ template <class CFG, class OUT, class... IN> NNET_KERNEL void merge(OUT &out, IN
             NNET_LANES(i, CFG::output::lanes) beat[i] = make<data_t>(CFG::fill + 0);
             const int each_taken[] = {(take_lanes(position, taken++, in, beat), 0)...};
             (void)each_asked, (void)each_taken;
-            result.put(beat);
+            result.put(out, beat);
             position.advance();
         }
         result.send(out);

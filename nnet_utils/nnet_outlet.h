@@ -12,72 +12,93 @@
 #define NNET_OUTLET_H
 
 #include "nnet_counters.h"
+#include "nnet_lanes.h"
 
 namespace nnet {
 
 // The epilogue of a kernel that has no elementwise layer after it.
 template <class T, int LANES, int GATHER = 1, int SPLIT = 1> struct no_epilogue {
     typedef T result_t;
-    static const int lanes = LANES, gather = GATHER, split = SPLIT, rows = 1;
-    struct row_walk {
-        static const int rank = 1;
-        static NNET_INLINE int size(int) { return 1; }
-        static NNET_INLINE int step(int) { return 0; }
-    };
+    static const int lanes = LANES, gather = GATHER, split = SPLIT;
 
     template <class Y, class X> static NNET_INLINE void apply(Y &y, int, const X &x) {
         NNET_FLATTEN
-        NNET_LANES(i, LANES) y[i] = x[i];
+        NNET_COPY(y, 0, x, 0, LANES)
     }
 };
 
-template <class EPILOGUE> class outlet {
-    static const int lanes = EPILOGUE::lanes, gather = EPILOGUE::gather, split = EPILOGUE::split;
-    typedef typename EPILOGUE::result_t result_t;
-    typedef typename EPILOGUE::row_walk row_walk;
+// Gathers groups of LANES into wider beats, or splits them into narrower ones.
+template <class T, int LANES, int GATHER, int SPLIT> class width_change {
+    static const int width = LANES * GATHER / SPLIT;
+    array<T, LANES * GATHER> held;
+    counter<GATHER * SPLIT> part;
+    bool full;
 
   public:
-    NNET_INLINE outlet() : held(), row(0), full(false) { NNET_REGISTERS(held.data) }
+    NNET_INLINE width_change() : held(), full(false) { NNET_REGISTERS(held.data) }
 
-    // A kernel must stand still while the outlet sends the parts of a split group.
-    NNET_INLINE bool ready() const { return split == 1 || !full; }
+    NNET_INLINE bool ready() const { return SPLIT == 1 || !full; }
 
-    template <class... X> NNET_INLINE void put(const X &...x) {
+    template <class OUT> NNET_INLINE void put(OUT &, const array<T, LANES> &group) {
         NNET_FLATTEN
-        if (gather == 1) {
-            EPILOGUE::apply(held, row, x...);
-        } else {
-            array<result_t, lanes> y;
-            NNET_REGISTERS(y.data)
-            EPILOGUE::apply(y, row, x...);
-            NNET_SELECT(p, gather, part.value) { NNET_LANES(i, lanes) held[p * lanes + i] = y[i]; }
-        }
-        if (EPILOGUE::rows > 1) {
-            row = add_mod<EPILOGUE::rows>(row, row_walk::step(position.moving_axis()));
-            position.advance();
-        }
-        full = gather == 1 || part.advance();
+        NNET_SELECT(p, GATHER, GATHER == 1 ? 0 : part.value) NNET_COPY(held.data, p * LANES, group.data, 0, LANES)
+        full = GATHER == 1 || part.advance();
     }
 
-    // To be called once in every clock, after any `put`.
     template <class OUT> NNET_INLINE void send(OUT &out) {
         NNET_FLATTEN
-        const int width = lanes * gather / split;
         if (full) {
-            array<result_t, width> beat;
+            array<T, width> beat;
             NNET_REGISTERS(beat.data)
-            NNET_SELECT(p, split, split == 1 ? 0 : part.value) { NNET_LANES(i, width) beat[i] = held[p * width + i]; }
+            NNET_SELECT(p, SPLIT, SPLIT == 1 ? 0 : part.value) NNET_COPY(beat.data, 0, held.data, p * width, width)
             out.write(beat);
         }
-        full = split > 1 && full && !part.advance();
+        full = SPLIT > 1 && full && !part.advance();
     }
+};
 
-  private:
-    array<result_t, lanes * gather> held;
+// A group that is already a beat goes straight out.
+template <class T, int LANES> struct width_change<T, LANES, 1, 1> {
+    NNET_INLINE bool ready() const { return true; }
+    template <class OUT> NNET_INLINE void put(OUT &out, const array<T, LANES> &group) {
+        NNET_FLATTEN
+        out.write(group);
+    }
+    template <class OUT> NNET_INLINE void send(OUT &) {}
+};
+
+// What a kernel calls:
+//   put(out, x...)   for each group of results
+//   send(out)        once in every clock, after any `put`
+//   ready()          false while the parts of a split group are sent. The kernel must then stand still.
+template <class EPILOGUE>
+struct outlet : width_change<typename EPILOGUE::result_t, EPILOGUE::lanes, EPILOGUE::gather, EPILOGUE::split> {
+    typedef typename EPILOGUE::row_walk row_walk;
     odometer<row_walk> position;
-    counter<gather * split> part;
-    int row;
-    bool full;
+    int row = 0;
+
+    template <class OUT, class... X> NNET_INLINE void put(OUT &out, const X &...x) {
+        NNET_FLATTEN
+        array<typename EPILOGUE::result_t, EPILOGUE::lanes> group;
+        NNET_REGISTERS(group.data)
+        EPILOGUE::apply(group, EPILOGUE::rows > 1 ? row : 0, x...);
+        outlet::width_change::put(out, group);
+        if (EPILOGUE::rows > 1) row = add_mod<EPILOGUE::rows>(row, row_walk::step(position.advance().axis));
+    }
+};
+
+template <class T, int LANES, int GATHER, int SPLIT>
+struct outlet<no_epilogue<T, LANES, GATHER, SPLIT> > : width_change<T, LANES, GATHER, SPLIT> {
+    using width_change<T, LANES, GATHER, SPLIT>::put;
+
+    // For a kernel whose own type has other modes than its output's.
+    template <class OUT, class X> NNET_INLINE void put(OUT &out, const X &x) {
+        NNET_FLATTEN
+        array<T, LANES> group;
+        NNET_REGISTERS(group.data)
+        NNET_COPY(group, 0, x, 0, LANES)
+        put(out, group);
+    }
 };
 
 // Whether every one of these streams has a beat to read.

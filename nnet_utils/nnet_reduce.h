@@ -130,7 +130,7 @@ template <class CFG, class OUT, class IN> NNET_KERNEL void reduce(OUT &out, IN &
             }
             NNET_LINE_WRITE(open_values, value_ram, values, 0)
             NNET_LINE_WRITE(open_indices, index_ram, indices, 0)
-            if (step.last) result.put(reduce_result<operation::indexed>::of(values, indices));
+            if (step.last) result.put(out, reduce_result<operation::indexed>::of(values, indices));
             open_indices.advance();
             if (open_values.advance()) {
                 continues.value = !step.advance();

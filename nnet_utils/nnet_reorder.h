@@ -20,27 +20,25 @@ template <class CFG, class OUT, class IN> NNET_KERNEL void reorder(OUT &out, IN 
     NNET_EACH_CLOCK(flow.is_busy()) {
         NNET_CLOCK
         NNET_DISTANCE(ram, CFG::distance)
-        const bool reads = flow.may_read();
-        if (reads) {
+        progress read = {}, written = {};
+        NNET_TURN(flow.may_read(read)) {
             const int address = reader.address();
             beat_t beat;
             NNET_REGISTERS(beat.data)
-            NNET_LANES(i, lanes) beat[i] = NNET_LOAD(ram, i, address);
-            result.put(beat);
+            NNET_LOAD_LANES(beat.data, 0, ram, 0, address, lanes)
+            result.put(out, beat);
+            result.send(out);
+            read.count(reader.advance());
         }
-        result.send(out);
 
         beat_t given;
         NNET_REGISTERS(given.data)
-        const bool writes = flow.may_write() && in.read_nb(given);
-        if (writes) {
+        NNET_TURN(flow.may_write(written) && in.read_nb(given)) {
             const int address = writer.address();
-            NNET_LANES(i, lanes) NNET_STORE(ram, i, address, given[i]);
+            NNET_STORE_LANES(ram, 0, address, given.data, 0, lanes)
+            written.count(writer.advance());
         }
-
-        flow.tick(writer, writes, reader, reads);
-        if (writes) writer.advance();
-        if (reads) reader.advance();
+        flow.tick(written, read);
     }
 }
 

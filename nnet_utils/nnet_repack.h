@@ -43,9 +43,9 @@ template <class CFG, class SIDE> struct repack_side {
 template <class JOINED, class HELD, class BEAT>
 NNET_INLINE void append(JOINED &joined, int top, const HELD &held, const BEAT &beat, int first, int end) {
     NNET_FLATTEN
-    const int fresh = end - first, kept = top - fresh < int(HELD::size) ? top - fresh : int(HELD::size);
-    NNET_LANES(i, int(HELD::size)) if (i < kept) joined[top - fresh - kept + i] = held[HELD::size - kept + i];
-    NNET_LANES(i, int(BEAT::size)) if (i < fresh) joined[top - fresh + i] = beat[first + i];
+    const int fresh = end > first ? end - first : 0, kept = top - fresh < int(HELD::size) ? top - fresh : int(HELD::size);
+    NNET_COPY(joined.data, top - fresh - kept, held.data, int(HELD::size) - kept, kept)
+    NNET_COPY(joined.data, top - fresh, beat.data, first, fresh)
 }
 
 template <class CFG, class OUT, class IN> NNET_KERNEL void repack(OUT &out, IN &in) {
@@ -85,12 +85,14 @@ template <class CFG, class OUT, class IN> NNET_KERNEL void repack(OUT &out, IN &
                 const int spare = narrow<top / granule + 1>(reads ? spare_after_read : spare_now);
                 array<data_t, top + output::lanes> joined = {};
                 NNET_REGISTERS(joined.data)
+                const int head = input::head(0), tail = input::tail(0);
+                const bool at_head = head > 0 && from.beat.at_head, at_tail = tail < input::lanes && from.beat.at_tail;
                 if (!reads || !from.beat.inside) append(joined, top, held.value, given, 0, 0);
-                else if (from.beat.at_head && from.beat.at_tail) append(joined, top, held.value, given, input::head(0), input::tail(0));
-                else if (from.beat.at_head) append(joined, top, held.value, given, input::head(0), input::lanes);
-                else if (from.beat.at_tail) append(joined, top, held.value, given, 0, input::tail(0));
+                else if (at_head && at_tail) append(joined, top, held.value, given, head, tail);
+                else if (at_head) append(joined, top, held.value, given, head, input::lanes);
+                else if (at_tail) append(joined, top, held.value, given, 0, tail);
                 else append(joined, top, held.value, given, 0, input::lanes);
-                NNET_LANES(i, most_held) held.value[i] = joined[top - most_held + i];
+                NNET_COPY(held.value.data, 0, joined.data, top - most_held, most_held)
                 if (writes) {
                     // The beat's last element lies `spare` granules below the top.
                     const int end = to.beat.at_tail ? (top - output::tail(0)) / granule : (top - output::lanes) / granule;
@@ -100,7 +102,7 @@ template <class CFG, class OUT, class IN> NNET_KERNEL void repack(OUT &out, IN &
             }
             if (writes) {
                 NNET_LANES(i, output::lanes) beat[i] = to.beat.holds(0, i) ? beat[i] : make<data_t>(CFG::fill + 0);
-                result.put(beat);
+                result.put(out, beat);
             }
             const bool input_done = from.done || (reads && from.at_end), output_done = to.done || (writes && to.at_end);
             from.done = input_done && !output_done;

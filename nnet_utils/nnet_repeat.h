@@ -37,7 +37,7 @@ template <class CFG, class OUT, class IN> NNET_KERNEL void repeat(OUT &out, IN &
                 beat = in.read();
             }
             if (!replays.value || !line::in_ram) NNET_LINE_WRITE(kept, ram, beat, 0)
-            result.put(beat);
+            result.put(out, beat);
             if (kept.advance()) {
                 replays.value = CFG::again(row.value);
                 row.advance();

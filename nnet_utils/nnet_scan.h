@@ -85,7 +85,7 @@ template <class CFG, class OUT, class IN, class START> NNET_KERNEL void scan(OUT
                     NNET_LANES(i, int(states_t::size)) now[i] = NNET_LOAD(state_ram, i, 2 * unit_fold.value + half.value);
                     CFG::cell::apply(next, unit_fold.value, in.read(), sums.value, now);
                     take_states<typename CFG::shown_t, CFG::units, CFG::shown, CFG::states>(shown, 0, next, 0);
-                    result.put(shown);
+                    result.put(out, shown);
                 }
             } else {
                 take_states<state_t, CFG::units, CFG::states, CFG::states>(next, 0, start.read(), 0);

@@ -26,8 +26,8 @@ template <class CFG, class OUT, class IN> NNET_KERNEL void shuffle(OUT &out, IN 
     NNET_EACH_CLOCK(flow.is_busy()) {
         NNET_CLOCK
         NNET_DISTANCE(ram, CFG::distance)
-        const bool reads = flow.may_read();
-        if (reads) {
+        progress read = {}, written = {};
+        NNET_TURN(flow.may_read(read)) {
             const int at = reader.position.index[0];
             array<data_t, CFG::banks> by_bank;
             array<data_t, CFG::epilogue::lanes> beat;
@@ -37,21 +37,19 @@ template <class CFG, class OUT, class IN> NNET_KERNEL void shuffle(OUT &out, IN 
                 by_bank[b] = NNET_LOAD(ram, b, add_mod<CFG::depth>(reader.address(), CFG::word_to_load(at, b)));
             }
             NNET_LANES(i, CFG::epilogue::lanes) beat[i] = pick(by_bank, CFG::bank_to_send(at, i));
-            result.put(beat);
+            result.put(out, beat);
+            result.send(out);
+            read.count(reader.advance());
         }
-        result.send(out);
 
         array<data_t, CFG::input_lanes> given;
         NNET_REGISTERS(given.data)
-        const bool writes = flow.may_write() && in.read_nb(given);
-        if (writes) {
+        NNET_TURN(flow.may_write(written) && in.read_nb(given)) {
             const int at = writer.position.index[0];
             NNET_LANES(b, CFG::banks) NNET_STORE(ram, b, writer.address(), pick(given, CFG::lane_to_store(at, b)));
+            written.count(writer.advance());
         }
-
-        flow.tick(writer, writes, reader, reads);
-        if (writes) writer.advance();
-        if (reads) reader.advance();
+        flow.tick(written, read);
     }
 }
 

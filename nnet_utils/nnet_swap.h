@@ -22,46 +22,62 @@ namespace nnet {
 
 template <class CFG, class SIDE> struct skewed_cursor : cursor<SIDE> {
     static const int groups = CFG::groups, parts = CFG::group_size / SIDE::chunk_size;
+    static const bool is_ever_skewed = SIDE::skewed || SIDE::alternates;
     int turn, turn_back, part; // turn_back is -turn, modulo the groups
 
     NNET_INLINE skewed_cursor() : turn(0), turn_back(0), part(0) {}
 
-    NNET_INLINE void advance() {
+    // The address of a chunk that lies this far from the first, if chunks lie apart in this block.
+    NNET_INLINE int address_at(int offset) const {
+        const bool skewed = SIDE::alternates && this->odd ? SIDE::odd_skewed : SIDE::skewed;
+        return is_ever_skewed ? add_mod<SIDE::modulus>(this->base, skewed ? offset : 0) : this->base;
+    }
+
+    // Where a chunk starts, if the RAM's words are laid end to end. A processor is quicker to index than to shift.
+    NNET_INLINE int place(int chunk) const {
+        const int bank = add_mod<groups>(chunk, turn) * CFG::group_size + (parts > 1 ? part * SIDE::chunk_size : 0);
+        return address_at(SIDE::offset(chunk)) * (groups * CFG::group_size) + bank;
+    }
+
+    NNET_INLINE loop_step advance() {
         NNET_FLATTEN
-        const int axis = this->position.moving_axis();
-        turn = add_mod<groups>(turn, SIDE::turn_step(axis));
-        turn_back = add_mod<groups>(turn_back, groups - SIDE::turn_step(axis));
-        part = add_mod<parts>(part, SIDE::part_step(axis));
-        cursor<SIDE>::advance();
+#ifdef NNET_UNTIMED
+        // Narrow beats are mostly control, so their usual step gets a copy with constant strides.
+        if (SIDE::chunks <= NNET_FEW_LANES && SIDE::rank > 1 && !this->position.is_last(0))
+            return follow(this->position.advance_innermost());
+#endif
+        return follow(this->position.advance());
+    }
+
+    NNET_INLINE loop_step follow(loop_step step) {
+        NNET_FLATTEN
+        cursor<SIDE>::follow(step);
+        turn = add_mod<groups>(turn, SIDE::turn_step(step.axis));
+        turn_back = add_mod<groups>(turn_back, groups - SIDE::turn_step(step.axis));
+        if (parts > 1) part = add_mod<parts>(part, SIDE::part_step(step.axis));
+        return step;
     }
 };
 
-// Where each slot of a side's current beat lies. In hardware slot n is group n, and a barrel shifter turns the
-// slots into chunks. Software gathers quicker by index: there slot n is chunk n, and the shifter has one position.
-template <class CFG, class SIDE> class slots {
-    static const int groups = CFG::groups;
-    static const bool ever_skewed = SIDE::skewed || SIDE::alternates, by_index = NNET_SHORTCUTS && ever_skewed;
-    const int base, first_group;
-    const bool skewed;
-    array<int, groups> offsets; // -1 where this side has no chunk
+// The address that each group of banks has for a side's current beat.
+template <class CFG, class SIDE> struct group_addresses {
+    array<int, CFG::groups> of;
+    array<bool, CFG::groups> is_used;
 
-  public:
-    static const int shifts = by_index ? 1 : groups, count = by_index ? SIDE::chunks : groups;
-
-    NNET_INLINE explicit slots(const skewed_cursor<CFG, SIDE> &at)
-        : base(at.base), first_group(by_index ? at.turn : 0),
-          skewed(SIDE::alternates && at.odd ? SIDE::odd_skewed : SIDE::skewed) {
+    NNET_INLINE explicit group_addresses(const skewed_cursor<CFG, SIDE> &at) {
         NNET_FLATTEN
-        NNET_REGISTERS(offsets.data)
-        array<int, groups> by_chunk;
+        array<int, CFG::groups> by_chunk, offsets; // -1 where the beat has no chunk
+        NNET_REGISTERS(of.data)
+        NNET_REGISTERS(is_used.data)
         NNET_REGISTERS(by_chunk.data)
-        NNET_LANES(c, groups) by_chunk[c] = c < SIDE::chunks ? SIDE::offset(c) : -1;
-        if (ever_skewed) rotate<shifts>(offsets, by_chunk, at.turn_back);
+        NNET_REGISTERS(offsets.data)
+        NNET_LANES(c, CFG::groups) by_chunk[c] = c < SIDE::chunks ? SIDE::offset(c) : -1;
+        rotate<CFG::groups>(offsets, by_chunk, at.is_ever_skewed ? at.turn_back : 0);
+        NNET_LANES(g, CFG::groups) {
+            is_used[g] = SIDE::chunks == CFG::groups || offsets[g] >= 0;
+            of[g] = at.address_at(offsets[g]);
+        }
     }
-
-    NNET_INLINE bool is_used(int n) const { return SIDE::chunks == count || offsets[n] >= 0; }
-    NNET_INLINE int first_bank(int n) const { return (by_index ? add_mod<groups>(n, first_group) : n) * CFG::group_size; }
-    NNET_INLINE int address(int n) const { return ever_skewed ? add_mod<SIDE::modulus>(base, skewed ? offsets[n] : 0) : base; }
 };
 
 template <class CFG, class OUT, class IN> NNET_KERNEL void swap(OUT &out, IN &in) {
@@ -70,7 +86,8 @@ template <class CFG, class OUT, class IN> NNET_KERNEL void swap(OUT &out, IN &in
     typedef typename CFG::reader output;
     typedef skewed_cursor<CFG, input> writer_t;
     typedef skewed_cursor<CFG, output> reader_t;
-    NNET_BANKS(data_t, ram, CFG::groups * CFG::group_size, CFG::depth)
+    const int groups = CFG::groups, group_size = CFG::group_size;
+    NNET_BANKS(data_t, ram, groups * group_size, CFG::depth)
     NNET_STATE(writer_t, writer)
     NNET_STATE(reader_t, reader)
     NNET_STATE(flow_control<CFG>, flow)
@@ -80,48 +97,56 @@ template <class CFG, class OUT, class IN> NNET_KERNEL void swap(OUT &out, IN &in
     NNET_EACH_CLOCK(flow.is_busy()) {
         NNET_CLOCK
         NNET_DISTANCE(ram, CFG::distance)
-        const bool reads = flow.may_read();
-        if (reads) {
-            const int size = output::chunk_size, count = slots<CFG, output>::count;
-            const slots<CFG, output> at(reader);
-            array<data_t, count * size> loaded;
+        progress read = {}, written = {};
+        NNET_TURN(flow.may_read(read)) {
+            const int size = output::chunk_size;
             array<data_t, output::chunks * size> beat;
-            NNET_REGISTERS(loaded.data)
             NNET_REGISTERS(beat.data)
-            NNET_LANES(n, count) {
-                NNET_LANES(i, size) loaded[n * size + i] = data_t();
-                if (!at.is_used(n)) continue;
+#ifdef NNET_UNTIMED
+            if (reader_t::is_ever_skewed) gather<output::chunks, size>(beat.data, ram.data, reader);
+            else copy_turned<output::chunks * size>(beat.data, ram.word(reader.base), reader.turn * size);
+#else
+            const group_addresses<CFG, output> address(reader);
+            array<data_t, groups * size> loaded;
+            NNET_REGISTERS(loaded.data)
+            NNET_LANES(g, groups) {
+                NNET_LANES(i, size) loaded[g * size + i] = data_t();
+                if (!address.is_used[g]) continue;
                 NNET_SELECT(p, reader_t::parts, reader.part) {
-                    NNET_LANES(i, size) loaded[n * size + i] = NNET_LOAD(ram, at.first_bank(n) + p * size + i, at.address(n));
+                    NNET_LOAD_LANES(loaded, g * size, ram, g * group_size + p * size, address.of[g], size)
                 }
             }
-            rotate<slots<CFG, output>::shifts>(beat, loaded, reader.turn);
-            result.put(beat);
+            rotate<groups>(beat, loaded, reader.turn);
+#endif
+            result.put(out, beat);
+            result.send(out);
+            read.count(reader.advance());
         }
-        result.send(out);
 
-        array<data_t, input::chunks * input::chunk_size> given;
+        const int size = input::chunk_size;
+        array<data_t, input::chunks * size> given;
         NNET_REGISTERS(given.data)
-        const bool writes = flow.may_write() && in.read_nb(given);
-        if (writes) {
-            const int size = input::chunk_size, count = slots<CFG, input>::count;
-            const slots<CFG, input> at(writer);
-            array<data_t, count * size> padded, stored;
+        NNET_TURN(flow.may_write(written) && in.read_nb(given)) {
+#ifdef NNET_UNTIMED
+            if (writer_t::is_ever_skewed) scatter<input::chunks, size>(ram.data, given.data, writer);
+            else copy_turned<input::chunks * size>(ram.word(writer.base), given.data, writer.turn_back * size);
+#else
+            const group_addresses<CFG, input> address(writer);
+            array<data_t, groups * size> padded, stored;
             NNET_REGISTERS(padded.data)
             NNET_REGISTERS(stored.data)
-            NNET_LANES(i, count * size) padded[i] = i < input::chunks * size ? given[i] : data_t();
-            rotate<slots<CFG, input>::shifts>(stored, padded, writer.turn_back);
-            NNET_LANES(n, count) {
-                if (!at.is_used(n)) continue;
+            NNET_LANES(i, groups * size) padded[i] = i < input::chunks * size ? given[i] : data_t();
+            rotate<groups>(stored, padded, writer.turn_back);
+            NNET_LANES(g, groups) {
+                if (!address.is_used[g]) continue;
                 NNET_SELECT(p, writer_t::parts, writer.part) {
-                    NNET_LANES(i, size) NNET_STORE(ram, at.first_bank(n) + p * size + i, at.address(n), stored[n * size + i]);
+                    NNET_STORE_LANES(ram, g * group_size + p * size, address.of[g], stored, g * size, size)
                 }
             }
+#endif
+            written.count(writer.advance());
         }
-
-        flow.tick(writer, writes, reader, reads);
-        if (writes) writer.advance();
-        if (reads) reader.advance();
+        flow.tick(written, read);
     }
 }
 

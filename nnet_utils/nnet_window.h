@@ -76,19 +76,20 @@ template <class CFG, class OUT, class IN> NNET_KERNEL void window(OUT &out, IN &
             } else {
                 NNET_LANES(c, lanes) pixel[c] = make<data_t>(CFG::padding + 0);
             }
-            NNET_LANES(c, lanes) column[column_size - lanes + c] = pixel[c];
+            NNET_COPY(column.data, column_size - lanes, pixel.data, 0, lanes)
             NNET_LINE_SHIFT(rows_above, row_ram, column, lanes)
-            NNET_LANES(i, column_size) taps[(width - 1) * column_size + i] = column[i];
+            NNET_COPY(taps.data, (width - 1) * column_size, column.data, 0, column_size)
             NNET_LINE_SHIFT(columns_before, column_ram, taps, column_size)
             if (across.ends_window && down.ends_window) {
                 array<data_t, width * column_size> beat;
                 NNET_REGISTERS(beat.data)
-                NNET_LANES(y, height) {
-                    NNET_LANES(x, width) {
-                        NNET_LANES(c, lanes) beat[(c * height + y) * width + x] = taps[x * column_size + y * lanes + c];
+                NNET_LANES(c, lanes) {
+                    NNET_UNROLL(tap, height * width) {
+                        const int y = tap / width, x = tap % width;
+                        beat[c * height * width + tap] = taps[x * column_size + y * lanes + c];
                     }
                 }
-                result.put(beat);
+                result.put(out, beat);
             }
             if (channels.advance() && across.advance()) down.advance();
         }

@@ -13,15 +13,11 @@
 
 namespace nnet {
 
-template <class A, class B> NNET_INLINE void copy_lanes(A &to, int first, const B &from, int count) {
-    NNET_FLATTEN
-    NNET_LANES(i, count) to[first + i] = from[i];
-}
-
 template <class CFG, class ALL, class X> NNET_INLINE void collect(ALL &all, int &source, int &first, const X &x) {
     NNET_FLATTEN
-    copy_lanes(all, first, x, CFG::size(source));
-    first += CFG::size(source++);
+    const int count = CFG::size(source++);
+    NNET_COPY(all, first, x, 0, count)
+    first += count;
 }
 
 // `all` is room for the sources side by side.
@@ -47,7 +43,7 @@ template <class CFG, class OUT, class... IN> NNET_KERNEL void wire(OUT &out, IN 
             NNET_REGISTERS(all.data)
             NNET_REGISTERS(beat.data)
             connect<CFG>(beat, all, in.read()...);
-            result.put(beat);
+            result.put(out, beat);
         }
         result.send(out);
         left.spend();
@@ -64,13 +60,15 @@ template <class CFG, class OUT, class... IN> NNET_INLINE void wire_parallel(OUT 
 
 // Where ports are pipes, a whole call's tensor is one beat.
 template <class PIPE, class BEAT, class T> NNET_KERNEL void receive(T *wires) {
-    copy_lanes(wires, 0, PIPE().read(), BEAT::size);
+    const BEAT beat = PIPE().read();
+    NNET_REGISTERS(beat.data)
+    NNET_COPY(wires, 0, beat.data, 0, int(BEAT::size))
 }
 
 template <class PIPE, class BEAT, class T> NNET_KERNEL void transmit(const T *wires) {
     BEAT beat;
     NNET_REGISTERS(beat.data)
-    copy_lanes(beat, 0, wires, BEAT::size);
+    NNET_COPY(beat.data, 0, wires, 0, int(BEAT::size))
     PIPE().write(beat);
 }
 

@@ -62,11 +62,6 @@ NNET_INLINE long long low_bits(wide x) { return (long long)x; }
 #ifdef NNET_READS_TABLES
 #include "sim_tables.h"
 #endif
-#ifdef NNET_CLOCKED
-#include "sim_clock.h"
-#else
-#include "sim_stream.h"
-#endif
 
 // A loop over control state, and one over data. Both are unrolled in hardware.
 #define NNET_UNROLL(i, n) _Pragma("GCC unroll 16") for (int i = 0; i < (n); i++)
@@ -77,14 +72,20 @@ NNET_INLINE long long low_bits(wide x) { return (long long)x; }
 #define NNET_LANES(i, n) for (int i = 0; i < (n); i++)
 #endif
 // NNET_SELECT is the one iteration of an unrolled loop of n whose counter equals `chosen`: a multiplexer.
-// With NNET_SHORTCUTS, shifters and products by signs take the form that is quicker on a processor.
+// With NNET_SHORTCUTS, shifters, small tables and products by signs take the form that is quicker on a processor.
 #ifdef NNET_AS_HARDWARE
 #define NNET_SELECT(i, n, chosen) for (int i = 0; i < (n); i++) if (i == (chosen))
 #define NNET_SHORTCUTS 0
 #else
 // In software a multiplexer of any size is one index.
-#define NNET_SELECT(i, n, chosen) for (int i = (chosen), i##_once = 1; i##_once; i##_once = 0)
+#define NNET_SELECT(i, n, chosen) switch (const int i = (chosen)) default:
 #define NNET_SHORTCUTS 1
+#endif
+
+#ifdef NNET_CLOCKED
+#include "sim_clock.h"
+#else
+#include "sim_stream.h"
 #endif
 
 #define NNET_RAM(T, name, lanes, depth) NNET_LASTING nnet::memory<T, lanes, depth> name(#name);
@@ -119,6 +120,7 @@ NNET_INLINE long long low_bits(wide x) { return (long long)x; }
             static thread_local nnet::stream<T> instance(#name, depth);                            \
             return instance;                                                                       \
         }                                                                                          \
+        operator nnet::stream<T> &() { return fifo; }                                              \
         T read() { return fifo.read(); }                                                           \
         bool read_nb(T &beat) { return fifo.read_nb(beat); }                                       \
         bool has_beat() { return fifo.has_beat(); }                                                \

@@ -26,12 +26,12 @@ template <rounding Q, class REAL> NNET_INLINE REAL rounded(REAL x) {
 // Floats are converted as SINGLE, which is double where float would not be exact.
 template <class CODE, class SINGLE, rounding Q, bool SATURATES, int LOW, int HIGH> struct quantizer {
     // False if a value is NaN or has to wrap. The caller then works out the codes itself.
-    template <class REAL, class GIVEN> static NNET_KERNEL bool run(const GIVEN *values, long count, REAL scale, CODE *codes) {
+    template <class REAL, class GIVEN> static NNET_KERNEL bool run(const GIVEN *values, long count, REAL scale, CODE *codes, REAL low = LOW, REAL high = HIGH) {
         int unfit = 0;
         for (long i = 0; i < count; i++) {
             const REAL x = rounded<Q, REAL>(values[i] * scale);
-            const REAL above_low = x > LOW ? x : LOW, within = above_low < HIGH ? above_low : HIGH;
-            unfit |= SATURATES ? values[i] != values[i] : x != within;
+            const REAL above_low = x > low ? x : low, within = above_low < high ? above_low : high;
+            unfit |= -int(SATURATES ? x != x : x != within);
             codes[i] = CODE(int(within));
         }
         return !unfit;

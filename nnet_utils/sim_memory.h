@@ -19,11 +19,24 @@ struct status {
     }
 };
 
-inline void *reallocate(void *old, unsigned long bytes) {
-    void *fresh = __builtin_realloc(old, bytes);
-    if (!fresh) __builtin_abort();
-    return fresh;
-}
+// The storage of one stream. A drained stream gives it back, so that a thread needs few and touches little memory.
+struct buffer {
+    buffer *next_spare;
+    long size;
+
+    char *bytes() { return (char *)(this + 1); }
+    static buffer *&spares() {
+        static __thread buffer *first;
+        return first;
+    }
+};
+
+// Frees them, at the end of its scope.
+struct spare_buffers {
+    ~spare_buffers() {
+        while (buffer *const spare = buffer::spares()) buffer::spares() = spare->next_spare, __builtin_free(spare);
+    }
+};
 
 // An array that is too large to trust to the stack.
 template <class T> struct block {

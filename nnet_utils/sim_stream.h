@@ -1,7 +1,9 @@
-// Streams and memories of the portable simulator. Never synthesized.
+// Streams of the portable simulator. Never synthesized.
 // Kernels run one after another, so a stream holds all that one call sends through it.
 #ifndef NNET_SIM_STREAM_H
 #define NNET_SIM_STREAM_H
+
+#include "sim_ram.h"
 
 #define NNET_LASTING
 #define NNET_EACH_CLOCK(condition) while (condition)
@@ -14,65 +16,74 @@ namespace nnet {
 // The part that does not depend on the beat's type is compiled once.
 class byte_queue {
   public:
-    ~byte_queue() { __builtin_free(first); }
+    explicit byte_queue(const char *name) : name(name), storage(0), head(0), tail(0), end(0) {}
     byte_queue(const byte_queue &) = delete;
 
-  protected:
-    explicit byte_queue(const char *name) : name(name), first(0), head(0), tail(0), end(0) {}
+    // Keeps its bytes in the host's memory for as long as they fit. The first `filled` are there already.
+    NNET_INLINE void borrow(const void *memory, long bytes, long filled) {
+        status::current().unread_streams++;
+        head = (char *)memory, tail = head + filled, end = head + bytes;
+    }
+    // Where the next bytes are to be written.
+    NNET_INLINE void *push(long bytes) {
+        char *const place = __builtin_expect(end - tail < bytes, 0) ? grow(bytes) : tail;
+        tail = place + bytes;
+        return place;
+    }
+    // Where the next bytes can be read, until any stream is used again.
+    NNET_INLINE const void *pop(long bytes) {
+        if (__builtin_expect(tail - head <= bytes, 0)) return pop_last(bytes);
+        head += bytes;
+        return head - bytes;
+    }
 
-    // `usual` is how large streams of this type have grown before.
-    NNET_KERNEL void grow(unsigned long &usual) {
-        const unsigned long read = head - first, used = tail - first, size = used ? usual = 2 * used : usual;
-        if (!first) status::current().unread_streams++;
-        first = static_cast<char *>(reallocate(first, size));
-        head = first + read, tail = first + used, end = first + size;
+  private:
+    NNET_KERNEL char *grow(long bytes) {
+        const long unread = tail - head;
+        const char *const borrowed = storage ? 0 : head;
+        const long done = storage ? head - storage->bytes() : 0, needed = done + unread + bytes;
+        if (!head) status::current().unread_streams++;
+        if (!storage && (storage = buffer::spares())) buffer::spares() = storage->next_spare;
+        if (!storage || storage->size < needed) {
+            if (!(storage = (buffer *)__builtin_realloc(storage, sizeof(buffer) + 2 * needed))) __builtin_abort();
+            storage->size = 2 * needed;
+        }
+        if (borrowed) __builtin_memcpy(storage->bytes(), borrowed, unread);
+        head = storage->bytes() + done, end = storage->bytes() + storage->size;
+        return tail = head + unread;
     }
-    NNET_KERNEL void release() {
-        __builtin_free(first);
-        first = head = tail = end = 0;
+    NNET_KERNEL const void *pop_last(long bytes) {
+        if (tail - head < bytes) {
+            status::fail("was read while empty", name);
+            __builtin_memset(grow(bytes), 0, bytes);
+        }
+        const void *const place = head;
         status::current().unread_streams--;
-    }
-    NNET_KERNEL void underflow(unsigned long beat) {
-        status::fail("was read while empty", name);
-        unsigned long size = beat;
-        grow(size);
-        __builtin_memset(tail, 0, beat);
-        tail += beat;
+        if (storage) storage->next_spare = buffer::spares(), buffer::spares() = storage;
+        storage = 0, head = tail = end = 0;
+        return place;
     }
 
     const char *name;
-    char *first, *head, *tail, *end;
+    buffer *storage;
+    char *head, *tail, *end;
 };
 
-template <class T> class stream : byte_queue {
-  public:
+template <class T> NNET_INLINE void assign(T &to, const T &from) { to = from; }
+#ifdef NNET_UNTIMED
+template <class T, unsigned N> NNET_INLINE void assign(array<T, N> &to, const array<T, N> &from) {
+    NNET_COPY(to.data, 0, from.data, 0, int(N))
+}
+#endif
+
+template <class T> struct stream : byte_queue {
     explicit stream(const char *name, int = 0) : byte_queue(name) {}
 
-    NNET_INLINE void write(const T &beat) {
-        static __thread unsigned long usual = sizeof(T);
-        if (__builtin_expect(tail == end, 0)) grow(usual);
-        T *const slot = reinterpret_cast<T *>(tail);
-        tail += sizeof(T);
-        *slot = beat;
-    }
-    NNET_INLINE T read() {
-        if (__builtin_expect(head == tail, 0)) underflow(sizeof(T));
-        const T beat = *reinterpret_cast<T *>(head);
-        head += sizeof(T);
-        if (__builtin_expect(head == tail, 0)) release();
-        return beat;
-    }
+    NNET_INLINE void write(const T &beat) { assign(*static_cast<T *>(push(sizeof(T))), beat); }
+    NNET_INLINE T read() { return *static_cast<const T *>(pop(sizeof(T))); }
     // All that a kernel will read is there when it starts.
     NNET_INLINE bool has_beat() const { return true; }
-    NNET_INLINE bool read_nb(T &beat) { return beat = read(), true; }
-};
-
-template <class T, int BANKS, int DEPTH> struct memory : block<T> {
-    explicit memory(const char *) : block<T>(1ul * BANKS * DEPTH) {}
-
-    NNET_INLINE void declare_distance(int) {}
-    NNET_INLINE T load(int bank, int address) const { return this->data[long(address) * BANKS + bank]; }
-    NNET_INLINE void store(int bank, int address, T value) { this->data[long(address) * BANKS + bank] = value; }
+    NNET_INLINE bool read_nb(T &beat) { return assign(beat, *static_cast<const T *>(pop(sizeof(T)))), true; }
 };
 
 } // namespace nnet

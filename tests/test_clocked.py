@@ -67,8 +67,8 @@ def test_a_chain_converts_without_a_compiler_and_keeps_its_rate(tmp_path, monkey
     assert tight["cycles_per_frame"] > 1.3 * report["cycles_per_frame"]
 
 
-LOAD = "NNET_LANES(i, lanes) beat[i] = NNET_LOAD(ram, i, address);"
-STORE = "NNET_LANES(i, lanes) NNET_STORE(ram, i, address, given[i]);"
+LOAD = "NNET_LOAD_LANES(beat.data, 0, ram, 0, address, lanes)"
+STORE = "NNET_STORE_LANES(ram, 0, address, given.data, 0, lanes)"
 
 
 @pytest.mark.parametrize(
@@ -77,9 +77,9 @@ STORE = "NNET_LANES(i, lanes) NNET_STORE(ram, i, address, given[i]);"
         (LOAD, LOAD * 2, "two reads of a RAM bank in one iteration"),
         (STORE, STORE * 2, "two writes to a RAM bank in one iteration"),
         ("NNET_DISTANCE(ram, CFG::distance)", "NNET_DISTANCE(ram, 5)", "dependence nearer than the declared distance"),
-        ("reads = flow.may_read()", "reads = true", "read of a RAM word never written"),
+        ("flow.may_read(read)", "true", "read of a RAM word never written"),
         ("= reader.address()", "= reader.address() + 35", "access outside a RAM"),
-        ("result.send(out);", "result.send(out); if (reads) out.write(beat_t());", "two accesses to a stream"),
+        ("result.send(out);", "result.send(out); out.write(beat_t());", "two accesses to a stream"),
         ("in.read_nb(given)", "(!writer.address() || in.read_nb(given))", "stream not empty at the end"),
     ],
 )

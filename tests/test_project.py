@@ -74,7 +74,7 @@ def test_damaged_firmware_fails_and_is_rebuilt_only_after_a_change(tmp_path, mon
     built = {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}
     assert cli("csim", model).exit_code == 0
     assert built == {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}
-    edit(folder / "firmware/nnet_utils/nnet_reorder.h", "address, given[i])", "address, given[0])")
+    edit(folder / "firmware/nnet_utils/nnet_reorder.h", "0, address, given.data", "0, 0, given.data")
     for target in (model, folder):
         result = cli("csim", target, "--json")
         assert result.exit_code == 1
@@ -142,7 +142,8 @@ def test_an_interrupted_conversion_leaves_a_whole_project(tmp_path, monkeypatch,
     hlsgen.convert(swap((2, 3)), tmp_path)
 
 
-def test_an_interrupted_build_leaves_the_project_usable(tmp_path):
+def test_an_interrupted_build_leaves_the_project_usable(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     compiler = tmp_path / "compiler"
     compiler.write_text('#!/bin/sh\nfor last; do :; done\necho half > "$last"\nkill -9 $$\n')
     compiler.chmod(0o755)

@@ -7,6 +7,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections.abc import Sequence
 from functools import cache
@@ -19,12 +20,21 @@ from ..store.contents import Contents
 from ..store.folder import WORK, lock_on
 
 _PORTABLE = ("-std=c++11", "-DNNET_PORTABLE", "-w", "-pipe", "-fno-exceptions", "-fno-asynchronous-unwind-tables")
-_FAST: tuple[str, ...] = ("-O3", "-march=native", "-fno-trapping-math", "-fno-math-errno")
-# Less unrolling and no vectorized remainders: g++ is a fifth quicker, and its code no slower. clang ignores these.
-_FAST += ("--param=vect-epilogues-nomask=0", "--param=max-completely-peel-times=4")
-# These passes take another fifth of the time, and gain nothing on the kernels.
-_FAST += ("-fno-tree-vrp", "-fno-gcse", "-fno-schedule-insns2", "-fno-expensive-optimizations", "-fno-ipa-cp")
-_digests: dict[Path, tuple[tuple[int, int, int], bytes]] = {}
+_FAST = ("-O2", "-ftree-vectorize", "-march=native", "-fno-trapping-math", "-fno-math-errno")
+_PASSES_LEFT_OUT = """
+    caller-saves code-hoisting cprop-registers crossjumping cse-follow-jumps dse expensive-optimizations gcse
+    if-conversion2 ipa-bit-cp ipa-cp ipa-icf ipa-profile ipa-pure-const ipa-ra ipa-reference ipa-sra ipa-vrp lra-remat
+    optimize-strlen partial-inlining peephole2 reorder-blocks-and-partition rerun-cse-after-loop schedule-insns2
+    shrink-wrap store-merging thread-jumps tree-bit-ccp tree-copy-prop tree-dse tree-fre tree-pre tree-pta tree-reassoc
+    tree-sink tree-slp-vectorize tree-slsr tree-switch-conversion tree-tail-merge tree-vrp
+"""
+"""Together they take a third of g++'s time, and gain next to nothing on the kernels."""
+_GNU_ONLY = (
+    *("-fvect-cost-model=dynamic", "--param=vect-epilogues-nomask=0"),
+    *("-fpeel-loops", "--param=max-completely-peel-times=4"),
+    *(f"-fno-{name}" for name in _PASSES_LEFT_OUT.split()),
+)
+_digests: dict[str, tuple[tuple[int, int, int], bytes]] = {}
 
 
 def host_compiler() -> list[str]:
@@ -34,21 +44,48 @@ def host_compiler() -> list[str]:
     return words
 
 
+@cache
+def _is_gnu(*compiler: str) -> bool:
+    """Its name does not say: on some systems g++ is clang."""
+    return b"Free Software Foundation" in subprocess.run([*compiler, "--version"], capture_output=True).stdout
+
+
+def _is_as_written(contents: Contents, endings: tuple[str, ...]) -> bool:
+    files = {f"{contents.folder}/{name}": digest for name, digest in contents.manifest.files.items()}
+    return all(_digest(path).hex() == digest for path, digest in files.items() if path.endswith(endings))
+
+
 def portable_compiler(contents: Contents, *flags: str) -> Command:
     """Large tables are read as text (sim_tables.h), unless one was edited. Only the compiler can judge that one."""
-    tables = {
-        contents.folder / name: digest for name, digest in contents.manifest.files.items() if name.endswith(".inc")
-    }
-    as_written = all(path.is_file() and _digest(path).hex() == digest for path, digest in tables.items())
-    reads_tables = ["-DNNET_READS_TABLES"] if tables and as_written else []
-    return Command([*host_compiler(), *_PORTABLE, *reads_tables, *(flags or _FAST)])
+    reads_tables = any(name.endswith(".inc") for name in contents.manifest.files) and _is_as_written(
+        contents, (".inc",)
+    )
+    return Command([*host_compiler(), *_PORTABLE, *(["-DNNET_READS_TABLES"] if reads_tables else []), *flags])
 
 
-def _digest(path: Path) -> bytes:
-    status = path.stat()
+def bridge_compiler(contents: Contents) -> Command:
+    """For the library that `predict` calls, which must be quick both to compile and to run."""
+    compiler = host_compiler()
+    if not _is_gnu(*compiler):
+        return portable_compiler(contents, *_FAST)
+    # Linking to the standard libraries would take a sixth of the time. Our code calls only what Python has loaded
+    # already. An edit may need more, as may a flag in CXX, and the streams of folders from before sim_ram.h.
+    is_ours = "sim/sim_ram.h" in contents.manifest.files and _is_as_written(contents, (".h", ".cpp"))
+    needs_no_library = is_ours and len(compiler) == 1 and (sys.platform, platform.machine()) == ("linux", "x86_64")
+    return portable_compiler(
+        contents, *_FAST, *_GNU_ONLY, *(["-nostdlib", "-DNNET_UNLINKED"] if needs_no_library else [])
+    )
+
+
+def _digest(path: str) -> bytes:
+    """Empty if there is no such file. Every `predict` asks for all sources, and pathlib would triple that time."""
+    try:
+        status = os.stat(path)  # noqa: PTH116
+    except FileNotFoundError:
+        return b""
     stamp = status.st_ino, status.st_size, status.st_ctime_ns
     if path not in _digests or _digests[path][0] != stamp:
-        _digests[path] = stamp, hashlib.sha256(path.read_bytes()).digest()
+        _digests[path] = stamp, hashlib.sha256(Path(path).read_bytes()).digest()
     return _digests[path][1]
 
 
@@ -58,8 +95,8 @@ def _key(folder: Path, words: Sequence[str]) -> str:
     for part in ("firmware", "sim"):
         for parent, _, names in sorted(os.walk(folder / part)):
             for name in sorted(names):
-                if not name.startswith(".") and (path := Path(parent, name)).exists():
-                    key.update(name.encode(errors="replace") + _digest(path))
+                if not name.startswith("."):
+                    key.update(name.encode(errors="replace") + _digest(f"{parent}/{name}"))
     return key.hexdigest()[:20]
 
 

@@ -24,14 +24,14 @@ from ..progress import working
 from ..samples.encoding import encode_input, is_bridged, pack, quantizer_of, unpack
 from ..types import Array
 from . import worker
-from .build import build, first_error, portable_compiler
+from .build import bridge_compiler, build, first_error
 
 if TYPE_CHECKING:
     from ..store.contents import Contents, PathLike
 
 SIMULATORS = ("portable", "vendor", "rtl")
 _CODES, _ENCODINGS = 0, {np.dtype("f4"): 1, np.dtype("f8"): 2}
-_ELEMENTS_AT_ONCE = 1 << 20
+_ELEMENTS_AT_ONCE = 1 << 21
 _ELEMENTS_PER_PROCESS = 1 << 24
 _WORK_WORTH_A_THREAD = 1 << 18
 _WORK_WORTH_A_PROCESS = 1 << 26
@@ -57,13 +57,17 @@ class Simulator:
             raise Error("`vendor_include` is for the vendor simulator; choose that one, or leave the folder out")
         self._include = None if vendor_include is None else Path(vendor_include).absolute()
         self._isolated = isolated or self.kind == "vendor"
+        self._input_packings, self._output_packings = (
+            {name: packing_of(name, x.shape, self._options) for name, x in ports.items()}
+            for ports in (contents.graph.inputs, contents.graph.outputs)
+        )
 
     def run(self, inputs: Mapping[str, Array], encoded: bool = False) -> dict[str, Array]:
         """Real values, or with `encoded` the inputs' codes, to real values. All have a leading axis of samples."""
         if self.kind == "vendor":
             self._compiler = find_backend(self._options.backend).vendor_compiler(self._include)
         else:
-            self._compiler = portable_compiler(self._contents)
+            self._compiler = bridge_compiler(self._contents)
         self._path = build(self._contents.folder, self.kind, "sim/bridge.cpp", self._compiler, library=True)
         samples, outputs = len(next(iter(inputs.values()))), self._contents.graph.outputs
         results = {name: np.empty((samples, *x.shape), x.type.value_dtype) for name, x in outputs.items()}
@@ -117,9 +121,8 @@ class Simulator:
             direct = not encoded and is_bridged(x.type) and not quantizer_of(x) and values.dtype in _ENCODINGS
             encodings.append(_ENCODINGS[values.dtype] if direct else _CODES)
             values = values if direct or encoded else encode_input(name, x, values)[0]
-            carried.append(pack(values, packing_of(name, x.shape, self._options), frames))
-        packings = {name: packing_of(name, x.shape, self._options) for name, x in graph.outputs.items()}
-        outputs = []
+            carried.append(pack(values, self._input_packings[name], frames))
+        packings, outputs = self._output_packings, []
         for name, packing in packings.items():
             shape, result = (len(carried[0]), *packing.shape), results[name]
             in_place = shape == result.shape and packing.order == tuple(sorted(packing.order))
