@@ -17,11 +17,16 @@
 
 #include "nnet_outlet.h"
 
-// A side's turn in a clock, in which it moves one beat if it may. Where nothing is timed, it goes on while it may.
+// NNET_TURN is a side's turn in a clock, in which it moves one beat if it may. The other two declare that beat.
+// Where nothing is timed, a turn moves all the beats that it may, and they stay in the stream's own memory.
 #ifdef NNET_UNTIMED
 #define NNET_TURN(may_move) while (may_move)
+#define NNET_INCOMING(T, name, lanes, flow, in) auto name = incoming<T, lanes>(in, flow.writable);
+#define NNET_OUTGOING(T, name, lanes, flow, result, out) auto name = outgoing<T, lanes>(result, out, flow.readable);
 #else
 #define NNET_TURN(may_move) if (may_move)
+#define NNET_INCOMING(T, name, lanes, flow, in) array<T, lanes> name; NNET_REGISTERS(name.data)
+#define NNET_OUTGOING(T, name, lanes, flow, result, out) array<T, lanes> name; NNET_REGISTERS(name.data)
 #endif
 
 namespace nnet {
@@ -36,31 +41,42 @@ struct progress {
 
 // Lets one side move while it is far enough behind the other, or while it has a whole block to itself.
 template <class SIDE, class OTHER, int DISTANCE> class gate {
-    static const int most_blocks = SIDE::most_ahead / SIDE::beats + 2, late = DISTANCE - 1;
     static const int surplus = SIDE::beats - OTHER::beats; // in a block
     int beats, blocks; // each less one, so that its sign says whether any is left
-    int moves, ends;   // the other side's, of the last clocks: one bit a clock
+#ifdef NNET_UNTIMED
+    int rest_of_block;
+
+  public:
+    NNET_INLINE gate() : beats(SIDE::head_start - 1), blocks(SIDE::blocks_open - 1), rest_of_block(SIDE::beats) {}
+
+    NNET_INLINE int allowed_beats() const {
+        if (!SIDE::waits || blocks >= 0 || beats >= rest_of_block) return rest_of_block;
+        return beats < 0 ? 0 : beats + 1;
+    }
+
+    NNET_INLINE void tick(progress own, progress other) {
+        beats += other.beats + other.ended_block * surplus - own.beats;
+        blocks += other.ended_block - own.ended_block;
+        rest_of_block = own.ended_block ? SIDE::beats : rest_of_block - own.beats;
+    }
+#else
+    static const int most_blocks = SIDE::most_ahead / SIDE::beats + 2, late = DISTANCE - 1;
+    int moves, ends; // the other side's, of the last clocks: one bit a clock
 
   public:
     NNET_INLINE gate() : beats(SIDE::head_start - 1), blocks(SIDE::blocks_open - 1), moves(0), ends(0) {}
 
-    NNET_INLINE bool is_open(progress own) const {
-        return !own.ended_block && (!SIDE::waits || ((beats - own.beats) & blocks) >= 0);
-    }
+    NNET_INLINE bool is_open() const { return !SIDE::waits || (beats & blocks) >= 0; }
 
     NNET_INLINE void tick(progress own, progress other) {
         NNET_FLATTEN
-#ifdef NNET_UNTIMED
-        beats += other.beats + other.ended_block * surplus - own.beats;
-        blocks += other.ended_block - own.ended_block;
-#else
         const int move_seen = moves >> (late - 1), end_seen = ends >> (late - 1);
         beats = narrow_signed<SIDE::most_ahead>(beats + (surplus && end_seen ? 1 + surplus : move_seen) - own.beats);
         blocks = narrow_signed<most_blocks>(blocks + end_seen - own.ended_block);
         moves = narrow<1 << late>(moves << 1 | other.beats);
         ends = narrow<1 << late>(ends << 1 | other.ended_block);
-#endif
     }
+#endif
 };
 
 template <class CFG> class flow_control {
@@ -70,8 +86,14 @@ template <class CFG> class flow_control {
 
   public:
     NNET_INLINE bool is_busy() const { return unread.any(); }
-    NNET_INLINE bool may_write(progress written) const { return writing.is_open(written) & unwritten.any(); }
-    NNET_INLINE bool may_read(progress read) const { return reading.is_open(read); }
+#ifdef NNET_UNTIMED
+    int writable = writing.allowed_beats(), readable = reading.allowed_beats(); // in the next turns
+    NNET_INLINE bool may_write(progress written) const { return written.beats < writable; }
+    NNET_INLINE bool may_read(progress read) const { return read.beats < readable; }
+#else
+    NNET_INLINE bool may_write(progress) const { return writing.is_open() & unwritten.any(); }
+    NNET_INLINE bool may_read(progress) const { return reading.is_open(); }
+#endif
 
     // To be called once in every clock, after both turns.
     NNET_INLINE void tick(progress written, progress read) {
@@ -80,6 +102,9 @@ template <class CFG> class flow_control {
         reading.tick(read, written);
         if (written.ended_block) unwritten.spend();
         if (read.ended_block) unread.spend();
+#ifdef NNET_UNTIMED
+        writable = unwritten.any() ? writing.allowed_beats() : 0, readable = reading.allowed_beats();
+#endif
     }
 };
 

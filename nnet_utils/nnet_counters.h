@@ -110,21 +110,23 @@ template <class AXES> struct odometer {
         NNET_REGISTERS(arrived)
     }
 
-    NNET_INLINE bool is_last(int axis) const { return AXES::size(axis) == 1 || arrived[axis]; }
-
-    // The same as `advance`, for a caller that has seen that the innermost loop is not at its last index.
-    NNET_INLINE loop_step advance_innermost() {
-        arrived[0] = index[0]++ == AXES::size(0) - 2;
-        return {0, false};
+    NNET_INLINE bool is_last(int axis) const {
+        return AXES::size(axis) == 1 || (NNET_SHORTCUTS ? index[axis] == AXES::size(axis) - 1 : arrived[axis]);
     }
 
     NNET_INLINE loop_step advance() {
         NNET_FLATTEN
+#ifdef NNET_UNTIMED // a processor is quicker to branch than to select
+        if (__builtin_expect(!is_last(0), true)) {
+            index[0]++;
+            return {0, false};
+        }
+#endif
         loop_step step = {AXES::rank, true};
         NNET_UNROLL(axis, AXES::rank) {
             if (step.wrapped) {
                 const int size = AXES::size(axis);
-                step.wrapped = size == 1 || arrived[axis];
+                step.wrapped = is_last(axis);
                 step.axis = step.wrapped ? step.axis : axis;
                 arrived[axis] = index[axis] == size - 2;
                 index[axis] = step.wrapped ? 0 : narrow_to(size, index[axis] + 1);

@@ -99,7 +99,22 @@ struct outlet<no_epilogue<T, LANES, GATHER, SPLIT> > : width_change<T, LANES, GA
         NNET_COPY(group, 0, x, 0, LANES)
         put(out, group);
     }
+#ifdef NNET_UNTIMED
+    template <class OUT> NNET_INLINE void put(OUT &, in_place<T, LANES> &group) { group.data += LANES; }
+#endif
 };
+
+#ifdef NNET_UNTIMED
+// Room for the next groups of results. Those that go straight out are made in the stream, and `put` only moves on.
+template <class T, int LANES, class OUTLET, class OUT> NNET_INLINE array<T, LANES> outgoing(OUTLET &, OUT &, long) {
+    return array<T, LANES>();
+}
+template <class T, int LANES, class OUT>
+NNET_INLINE in_place<T, LANES> outgoing(outlet<no_epilogue<T, LANES> > &, OUT &out, long groups) {
+    stream<array<T, LANES> > &fifo = out;
+    return {static_cast<T *>(fifo.push(groups * LANES * sizeof(T)))};
+}
+#endif
 
 // Whether every one of these streams has a beat to read.
 template <class... IN> NNET_INLINE bool all_arrived(IN &...in) {

@@ -9,8 +9,8 @@ namespace nnet {
 
 template <class CFG, class OUT, class IN> NNET_KERNEL void reorder(OUT &out, IN &in) {
     const int lanes = CFG::epilogue::lanes;
-    typedef array<typename CFG::data_t, lanes> beat_t;
-    NNET_RAM(typename CFG::data_t, ram, lanes, CFG::depth)
+    typedef typename CFG::data_t data_t;
+    NNET_RAM(data_t, ram, lanes, CFG::depth)
     NNET_STATE(cursor<typename CFG::writer>, writer)
     NNET_STATE(cursor<typename CFG::reader>, reader)
     NNET_STATE(flow_control<CFG>, flow)
@@ -21,18 +21,16 @@ template <class CFG, class OUT, class IN> NNET_KERNEL void reorder(OUT &out, IN 
         NNET_CLOCK
         NNET_DISTANCE(ram, CFG::distance)
         progress read = {}, written = {};
+        NNET_OUTGOING(data_t, beat, lanes, flow, result, out)
         NNET_TURN(flow.may_read(read)) {
             const int address = reader.address();
-            beat_t beat;
-            NNET_REGISTERS(beat.data)
             NNET_LOAD_LANES(beat.data, 0, ram, 0, address, lanes)
             result.put(out, beat);
             result.send(out);
             read.count(reader.advance());
         }
 
-        beat_t given;
-        NNET_REGISTERS(given.data)
+        NNET_INCOMING(data_t, given, lanes, flow, in)
         NNET_TURN(flow.may_write(written) && in.read_nb(given)) {
             const int address = writer.address();
             NNET_STORE_LANES(ram, 0, address, given.data, 0, lanes)

@@ -41,10 +41,11 @@ template <class CFG, class SIDE> struct skewed_cursor : cursor<SIDE> {
 
     NNET_INLINE loop_step advance() {
         NNET_FLATTEN
-#ifdef NNET_UNTIMED
-        // Narrow beats are mostly control, so their usual step gets a copy with constant strides.
-        if (SIDE::chunks <= NNET_FEW_LANES && SIDE::rank > 1 && !this->position.is_last(0))
-            return follow(this->position.advance_innermost());
+#ifdef NNET_UNTIMED // the usual step gets a copy with constant strides
+        if (__builtin_expect(!this->position.is_last(0), true)) {
+            this->position.index[0]++;
+            return follow({0, false});
+        }
 #endif
         return follow(this->position.advance());
     }
@@ -98,10 +99,9 @@ template <class CFG, class OUT, class IN> NNET_KERNEL void swap(OUT &out, IN &in
         NNET_CLOCK
         NNET_DISTANCE(ram, CFG::distance)
         progress read = {}, written = {};
+        NNET_OUTGOING(data_t, beat, output::chunks * output::chunk_size, flow, result, out)
         NNET_TURN(flow.may_read(read)) {
             const int size = output::chunk_size;
-            array<data_t, output::chunks * size> beat;
-            NNET_REGISTERS(beat.data)
 #ifdef NNET_UNTIMED
             if (reader_t::is_ever_skewed) gather<output::chunks, size>(beat.data, ram.data, reader);
             else copy_turned<output::chunks * size>(beat.data, ram.word(reader.base), reader.turn * size);
@@ -124,8 +124,7 @@ template <class CFG, class OUT, class IN> NNET_KERNEL void swap(OUT &out, IN &in
         }
 
         const int size = input::chunk_size;
-        array<data_t, input::chunks * size> given;
-        NNET_REGISTERS(given.data)
+        NNET_INCOMING(data_t, given, input::chunks * size, flow, in)
         NNET_TURN(flow.may_write(written) && in.read_nb(given)) {
 #ifdef NNET_UNTIMED
             if (writer_t::is_ever_skewed) scatter<input::chunks, size>(ram.data, given.data, writer);

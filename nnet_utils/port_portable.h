@@ -122,7 +122,7 @@ NNET_INLINE long long low_bits(wide x) { return (long long)x; }
         }                                                                                          \
         operator nnet::stream<T> &() { return fifo; }                                              \
         T read() { return fifo.read(); }                                                           \
-        bool read_nb(T &beat) { return fifo.read_nb(beat); }                                       \
+        template <class BEAT> bool read_nb(BEAT &beat) { return fifo.read_nb(beat); }              \
         bool has_beat() { return fifo.has_beat(); }                                                \
         void write(const T &beat) { fifo.write(beat); }                                            \
     };

@@ -35,10 +35,8 @@ template <class T, int BANKS, int DEPTH> struct memory : block<T> {
 #ifdef NNET_UNTIMED
 // Copies N lanes, with those from `turn` on moved to the front.
 template <int N, class T> NNET_INLINE void copy_turned(T *to, const T *from, int turn) {
-    T twice[2 * N];
-    __builtin_memcpy(twice, from, N * sizeof(T));
-    __builtin_memcpy(twice + N, from, N * sizeof(T));
-    __builtin_memcpy(to, twice + turn, N * sizeof(T));
+    __builtin_memcpy(to, from + turn, (N - turn) * sizeof(T));
+    __builtin_memcpy(to + N - turn, from, turn * sizeof(T));
 }
 
 // These two move a beat of CHUNKS chunks of SIZE lanes. Chunk c lies in the RAM at `at.place(c)`.

@@ -76,6 +76,9 @@ template <class T, unsigned N> NNET_INLINE void assign(array<T, N> &to, const ar
 }
 #endif
 
+// One beat after another, where they lie in a stream's memory. It holds until any stream is written or read again.
+template <class T, unsigned N> struct in_place { T *data; };
+
 template <class T> struct stream : byte_queue {
     explicit stream(const char *name, int = 0) : byte_queue(name) {}
 
@@ -84,7 +87,13 @@ template <class T> struct stream : byte_queue {
     // All that a kernel will read is there when it starts.
     NNET_INLINE bool has_beat() const { return true; }
     NNET_INLINE bool read_nb(T &beat) { return assign(beat, *static_cast<const T *>(pop(sizeof(T)))), true; }
+    template <class LANE, unsigned N> NNET_INLINE bool read_nb(in_place<LANE, N> &beat) { return beat.data += N, true; }
 };
+
+// Takes several beats at once. Each `read_nb` then moves on to the next, so this starts one before the first.
+template <class T, int N> NNET_INLINE in_place<T, N> incoming(stream<array<T, N> > &in, long beats) {
+    return {beats ? (T *)in.pop(beats * N * sizeof(T)) - N : 0};
+}
 
 } // namespace nnet
 

@@ -79,7 +79,7 @@ STORE = "NNET_STORE_LANES(ram, 0, address, given.data, 0, lanes)"
         ("NNET_DISTANCE(ram, CFG::distance)", "NNET_DISTANCE(ram, 5)", "dependence nearer than the declared distance"),
         ("flow.may_read(read)", "true", "read of a RAM word never written"),
         ("= reader.address()", "= reader.address() + 35", "access outside a RAM"),
-        ("result.send(out);", "result.send(out); out.write(beat_t());", "two accesses to a stream"),
+        ("result.send(out);", "result.send(out); out.write(beat);", "two accesses to a stream"),
         ("in.read_nb(given)", "(!writer.address() || in.read_nb(given))", "stream not empty at the end"),
     ],
 )

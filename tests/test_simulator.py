@@ -35,3 +35,13 @@ def test_firmware_that_writes_too_much_is_reported(tmp_path, extra_beats):
     edit(tmp_path / "firmware/myproject.cpp", "NNET_DATAFLOW", extra)
     with pytest.raises(hlsgen.Error, match="still held data at the end of a call"):
         project.predict(X)
+
+
+def test_a_large_result_is_an_ordinary_array(tmp_path):
+    project = hlsgen.convert(single(lambda x: x.T, (12, 20)), tmp_path)
+    x = np.random.default_rng(0).integers(-100, 100, (20011, 12, 20), np.int16)
+    y = project.predict(x)
+    assert y.nbytes > 8 << 20
+    assert y.flags.c_contiguous
+    assert y.flags.writeable
+    np.testing.assert_array_equal(y, x.swapaxes(1, 2))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import json
+import math
 import os
 import signal
 import subprocess
@@ -35,6 +36,7 @@ _ELEMENTS_AT_ONCE = 1 << 21
 _ELEMENTS_PER_PROCESS = 1 << 24
 _WORK_WORTH_A_THREAD = 1 << 18
 _WORK_WORTH_A_PROCESS = 1 << 26
+_HUGE_PAGE = 1 << 21
 
 _library = cache(ctypes.CDLL)
 
@@ -42,6 +44,15 @@ _library = cache(ctypes.CDLL)
 def crash(what: str, status: int, output: str) -> ToolError:
     cause = signal.strsignal(-status) if status < 0 else first_error(output, status)
     return ToolError(f"{what} crashed: {cause}; if you edited the firmware, look there, or convert again with --force")
+
+
+def _on_huge_pages(shape: tuple[int, ...], dtype: np.dtype[np.generic]) -> Array:
+    """An empty array. Small pages at the two ends of a large one would add a tenth to the time of a transpose."""
+    size = math.prod(shape) * dtype.itemsize
+    if size < 4 * _HUGE_PAGE:
+        return np.empty(shape, dtype)
+    memory = np.empty(size + 2 * _HUGE_PAGE, np.uint8)
+    return np.ndarray(shape, dtype, memory, offset=-memory.ctypes.data % _HUGE_PAGE)
 
 
 class Simulator:
@@ -70,7 +81,7 @@ class Simulator:
             self._compiler = bridge_compiler(self._contents)
         self._path = build(self._contents.folder, self.kind, "sim/bridge.cpp", self._compiler, library=True)
         samples, outputs = len(next(iter(inputs.values()))), self._contents.graph.outputs
-        results = {name: np.empty((samples, *x.shape), x.type.value_dtype) for name, x in outputs.items()}
+        results = {name: _on_huge_pages((samples, *x.shape), x.type.value_dtype) for name, x in outputs.items()}
         threads, step = self._shares(samples)
 
         with working("simulating", samples) as advance:
