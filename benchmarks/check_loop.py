@@ -3,8 +3,8 @@
 usage: check_loop.py [FOLDER OF PUBLIC MODELS]
 
 Every figure comes from a fresh process and fresh folders, and includes the compiler. Importing either
-tool is not counted, nor is the model preparation that hls4ml needs (qonnx's clean-up). A transpose's
-figures are the best of three such runs, for both tools. All runs on one core, since threads that share
+tool is not counted, nor is the model preparation that hls4ml needs (qonnx's clean-up). Each figure is
+the best of three such runs, in which the tools take turns. All runs on one core, since threads that share
 a physical core inflate each other's CPU time.
 """
 
@@ -35,6 +35,10 @@ TRANSPOSES = [
     ((48, 40), (1, 0), "io_stream"),
     ((24, 20, 12), (2, 0, 1), "io_stream"),
     ((61, 67), (1, 0), "io_stream"),
+    ((2, 997), (1, 0), "io_stream"),
+    ((128, 128, 3), (2, 0, 1), "io_stream"),
+    ((13, 11, 7), (2, 1, 0), "io_stream"),
+    ((32, 32, 4), (1, 0, 2), "io_stream"),
     ((16, 24), (1, 0), "io_parallel"),
 ]
 # File, IO type, and the samples that hls4ml and hlsgen are timed on.
@@ -120,15 +124,16 @@ def source_result(model, x):
     return y.ravel()
 
 
-def best_of(runs, *job):
-    results = [apart(measure, *job) for _ in range(runs)]
-    return min(each[0] for each in results), min(each[1] for each in results), *results[0][2:]
+def best_of_three(*jobs):
+    """What `measure` gives for each job. They take turns, so that a slow spell of the machine meets them all."""
+    rounds = [[apart(measure, *job) for job in jobs] for _ in range(3)]
+    return [
+        (min(run[0] for run in runs), min(run[1] for run in runs), *runs[0][2:]) for runs in zip(*rounds, strict=True)
+    ]
 
 
-def compare(name, model, io_type, counts, unit, runs=1):
-    theirs, ours = (
-        best_of(runs, build, model, io_type, n) for build, n in zip((build_hls4ml, build_hlsgen), counts, strict=True)
-    )
+def compare(name, model, io_type, counts, unit):
+    theirs, ours = best_of_three((build_hls4ml, model, io_type, counts[0]), (build_hlsgen, model, io_type, counts[1]))
     expected = apart(source_result, model, ours[2])
     errors = [float(np.abs(side[3] - expected).max()) for side in (theirs, ours)]
     if errors[1] > 0.01:
@@ -151,15 +156,14 @@ def main():
         size = int(np.prod(shape))
         counts = [(1 << 23) // size] * 2
         rows.append(
-            compare(
-                f"{shape} by {perm}", transpose_model(shape, perm), io_type, counts, ("ns/element", 1e9 / size), runs=3
-            )
+            compare(f"{shape} by {perm}", transpose_model(shape, perm), io_type, counts, ("ns/element", 1e9 / size))
         )
     for name, io_type, *counts in NETWORKS if sys.argv[1:] else ():
         rows.append(compare(name, onnx.load(Path(sys.argv[1], f"{name}.onnx")), io_type, counts, ("us/sample", 1e6)))
     print(columns(rows))
     job = build_hlsgen, transpose_model(*TRANSPOSES[0][:2]), "io_stream", 1
-    extra = best_of(3, *job, True)[0] - best_of(3, *job)[0]
+    first, later = best_of_three((*job, True), job)
+    extra = first[0] - later[0]
     print(f"\nThe first conversion on a machine takes {extra:.2f} s more, to compile hlsgen's templates.")
     print("build: convert and compile. error: the largest difference from the source model, on one sample.")
     if not sys.argv[1:]:
