@@ -104,6 +104,8 @@ def measure(build, model, io_type, samples, first_use=False):
         if first_use:
             tempfile.tempdir = folder  # so that hlsgen finds no compiled templates
         predict, building = build(model, io_type, f"{folder}/prj", x)
+        # A virtual machine's host takes idle pages back, and whoever touches one next pays for its return.
+        np.ones(1 << 25)
         start = cpu_seconds()
         y = predict(x)
         return building, (cpu_seconds() - start) / samples, x[:1], y.reshape(samples, -1)[0]
