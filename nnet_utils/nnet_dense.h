@@ -27,16 +27,18 @@ template <class CFG, class X, class ROW, class SUMS>
 NNET_INLINE void multiply(const X &x, int x_first, const ROW &row, bool fresh, SUMS &sums, int sums_first) {
     NNET_FLATTEN
     typedef typename CFG::product_t product_t;
+    // A processor adds twice as many short terms at once. Bits beyond the sum's width would be dropped anyway.
+    typedef typename choose<NNET_SHORTCUTS && sizeof(typename CFG::sum_t) <= 2, short, product_t>::type terms_t;
     NNET_LANES(g, CFG::groups) {
         NNET_LANES(o, CFG::outputs) {
             const int output = g * CFG::outputs + o;
-            product_t terms = 0;
+            terms_t terms = 0;
             NNET_LANES(i, CFG::inputs) {
                 const product_t value = code(x[x_first + g * CFG::inputs + i]);
                 terms += CFG::product::term(value, CFG::weight(row, output * CFG::inputs + i));
             }
             const product_t earlier = fresh ? 0 : code(sums[sums_first + output]);
-            sums[sums_first + output] = make<typename CFG::sum_t>(earlier + CFG::product::total(terms, CFG::inputs));
+            sums[sums_first + output] = make<typename CFG::sum_t>(earlier + CFG::product::total(product_t(terms), CFG::inputs));
         }
     }
 }

@@ -22,13 +22,13 @@ template <rounding Q, class REAL> NNET_INLINE REAL rounded(REAL x) {
     return x - result == half || result - x == half ? x + (up ? half : -half) : result;
 }
 
-// One input of at most 31 bits, whose values are multiplied by `scale` to give codes.
+// One input of COUNT values and at most 31 bits, which are multiplied by `scale` to give codes.
 // Floats are converted as SINGLE, which is double where float would not be exact.
-template <class CODE, class SINGLE, rounding Q, bool SATURATES, int LOW, int HIGH> struct quantizer {
+template <class CODE, class SINGLE, rounding Q, bool SATURATES, int LOW, int HIGH, long COUNT> struct quantizer {
     // False if a value is NaN or has to wrap. The caller then works out the codes itself.
-    template <class REAL, class GIVEN> static NNET_KERNEL bool run(const GIVEN *values, long count, REAL scale, CODE *codes, REAL low = LOW, REAL high = HIGH) {
+    template <class REAL, class GIVEN> static NNET_KERNEL bool run(const GIVEN *values, REAL scale, CODE *codes, REAL low = LOW, REAL high = HIGH) {
         int unfit = 0;
-        for (long i = 0; i < count; i++) {
+        for (long i = 0; i < COUNT; i++) {
             const REAL x = rounded<Q, REAL>(values[i] * scale);
             const REAL above_low = x > low ? x : low, within = above_low < high ? above_low : high;
             unfit |= -int(SATURATES ? x != x : x != within);
@@ -37,17 +37,22 @@ template <class CODE, class SINGLE, rounding Q, bool SATURATES, int LOW, int HIG
         return !unfit;
     }
 
-    // The codes of `count` values from `first` on, or null.
-    static const void *codes(const void *data, int kind, long first, long count, double scale, CODE *buffer) {
-        if (kind == CODES) return static_cast<const CODE *>(data) + first;
-        const bool fits = kind == FLOATS ? run(static_cast<const float *>(data) + first, count, SINGLE(scale), buffer)
-                                         : run(static_cast<const double *>(data) + first, count, scale, buffer);
-        return fits ? buffer : 0;
+    // The codes of some frames from `first` on, or null.
+    static const void *codes(const void *data, int kind, long first, long frames, double scale, CODE *buffer) {
+        if (kind == CODES) return static_cast<const CODE *>(data) + first * COUNT;
+        for (long frame = 0; frame < frames; frame++) {
+            const long at = (first + frame) * COUNT;
+            CODE *const codes = buffer + frame * COUNT;
+            const bool fits = kind == FLOATS ? run(static_cast<const float *>(data) + at, SINGLE(scale), codes)
+                                             : run(static_cast<const double *>(data) + at, scale, codes);
+            if (!fits) return 0;
+        }
+        return buffer;
     }
 };
 
-template <class REAL, class CODE> NNET_KERNEL void dequantize(const CODE *codes, long count, double scale, REAL *values) {
-    for (long i = 0; i < count; i++) values[i] = REAL(codes[i]) * REAL(scale);
+template <long COUNT, class REAL, class CODE> NNET_KERNEL void dequantize(const CODE *codes, long frames, double scale, REAL *values) {
+    for (long i = 0; i < frames * COUNT; i++) values[i] = REAL(codes[i]) * REAL(scale);
 }
 
 } // namespace nnet

@@ -30,8 +30,7 @@ _PASSES_LEFT_OUT = """
 """
 """Together they take a third of g++'s time, and gain next to nothing on the kernels."""
 _GNU_ONLY = (
-    *("-fvect-cost-model=dynamic", "--param=vect-epilogues-nomask=0"),
-    *("-fpeel-loops", "--param=max-completely-peel-times=4"),
+    *("-fvect-cost-model=dynamic", "-fpeel-loops", "--param=max-completely-peel-times=4"),
     *(f"-fno-{name}" for name in _PASSES_LEFT_OUT.split()),
 )
 _digests: dict[str, tuple[tuple[int, int, int], bytes]] = {}
