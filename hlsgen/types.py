@@ -108,6 +108,11 @@ _NAMED = {"bool": BOOL, **{f"float{width}": Type(width, width, False, kind="floa
 _SPELLING = re.compile(r"(ap_|ac_)?(u?)(fixed|int)(?:<(.*)>|(\d+)(?:_t)?)")
 
 
+def distinct(values: Array) -> Array:
+    """Sorted. Unless it counts them too, `np.unique` imports `numpy.ma`, which takes as long as a small conversion."""
+    return np.unique(values, return_counts=True)[0]
+
+
 def bits_for(low: int, high: int) -> int:
     if low >= 0:
         return max(high.bit_length(), 1)

@@ -31,12 +31,18 @@ template <class AXIS> struct window_axis {
     // Tells whether the axis starts over.
     NNET_INLINE bool advance() {
         NNET_FLATTEN
+#ifdef NNET_UNTIMED // the same from the position alone, which g++ compiles much sooner
+        const bool wraps = position.advance();
+        in_image = unsigned(position.value - AXIS::pad_before) < unsigned(AXIS::size);
+        ends_window = (position.value >= reach) & ((position.value - reach) % AXIS::stride == 0);
+#else
         const bool enters = position.value == AXIS::pad_before - 1, leaves = position.value == padded - AXIS::pad_after - 1;
         const bool wraps = position.advance();
         const int next_wait = wraps ? reach : ends_window ? AXIS::stride - 1 : wait - 1;
         in_image = wraps ? AXIS::pad_before == 0 : enters || (in_image && !leaves);
         ends_window = wraps ? reach == 0 : ends_window ? AXIS::stride == 1 : wait == 1;
         wait = narrow<reach + AXIS::stride>(next_wait);
+#endif
         return wraps;
     }
 };

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..types import Array, TooWide
+from ..types import Array, TooWide, distinct
 from .bits import field, looked_up, number_like, times_power_of_two, with_units
 from .elementwise import binary, clip_codes, require_fixed, round_to
 from .node import Node, in_order
@@ -42,7 +42,7 @@ def _codes_to_try(low: int, high: int) -> Array:
         return np.arange(low, high + 1)
     octaves = max(-low, high).bit_length()
     sizes = np.geomspace(1, 2.0**octaves, octaves * _CODES_PER_OCTAVE).astype(np.int64)
-    return np.unique(np.clip(np.r_[-sizes, 0, sizes, _evenly(low, high)], low, high))
+    return distinct(np.clip(np.r_[-sizes, 0, sizes, _evenly(low, high)], low, high))
 
 
 def _evenly(low: int, high: int) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 from ..graph.elementwise import binary, constant
 from ..graph.node import Node
 from ..graph.real import Pointwise, RealTensor, evaluate, pointwise
-from ..types import Array
+from ..types import Array, distinct
 
 _MOST_TURNS = 3
 _OCTAVES = 48
@@ -58,7 +58,7 @@ def _turning_points(curve: Sequence[Pointwise], low: float, high: float) -> list
         return evaluate(curve, points).ravel()
 
     sizes = max(-low, high) * np.geomspace(2.0**-_OCTAVES, 1, _OCTAVES * _POINTS_PER_OCTAVE)
-    points = np.unique(np.clip(np.r_[-sizes, 0, sizes], low, high))
+    points = distinct(np.clip(np.r_[-sizes, 0, sizes], low, high))
     values = function(points)
     rises = np.diff(values)
     moving = np.flatnonzero(np.abs(rises) > _NOISE * np.maximum(np.abs(values[1:]), 1))
@@ -69,6 +69,6 @@ def _turning_points(curve: Sequence[Pointwise], low: float, high: float) -> list
             best = int(np.argmax(direction * function(near)))
             turn = near[best]
             around = np.linspace(near[max(best - 1, 0)], near[min(best + 1, len(near) - 1)], _POINTS_AT_A_TURN)
-            near = np.unique(np.append(around, turn))
+            near = distinct(np.append(around, turn))
         turns.append(float(turn))
     return turns

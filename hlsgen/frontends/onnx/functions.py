@@ -13,6 +13,7 @@ from ...graph.powers import LARGEST_EXPONENT, before_broadcast, integer_quotient
 from ...graph.real import FloatOperation, Kind, RealTensor, pointwise
 from ...lowering.arithmetic import as_multiple, build, materialize
 from ...lowering.chains import join_pending
+from ...types import distinct
 from .registry import Call, operator
 
 _BY_TABLE = "By table, within 0.0005, or 0.05% of a result above 1."
@@ -69,7 +70,7 @@ def root(call: Call) -> RealTensor:
 @operator("Pow", limits=f"Constant exponents from -8 to 8. Squares and integers are exact. {_BY_OCTAVE}")
 def power(call: Call) -> RealTensor:
     exponents = call.constant(1, "exponent")
-    value, (first, *others) = call.value().broadcast(exponents.shape), np.unique(exponents).tolist()
+    value, (first, *others) = call.value().broadcast(exponents.shape), distinct(exponents).tolist()
     limits.check("the number of different exponents", len(others) + 1, _MOST_EXPONENTS, "split the tensor")
     result = _raised(call, value, first)
     for exponent in others:

@@ -17,7 +17,7 @@ from ...graph.upsampling import Spread
 from ...lowering import linear, tensors
 from ...lowering.arithmetic import as_multiple, materialize
 from ...lowering.linear import Weights
-from ...types import Array, Shape
+from ...types import Array, Shape, distinct
 from .registry import Call, operator
 
 _AUTO_PADS = ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER")
@@ -158,7 +158,7 @@ def average_pool(call: Call) -> RealTensor:
     if call.quantized:
         return _from_image(call, RealTensor(total, (pointwise("affine", factor / counts),)))
     # Windows at the border count fewer pixels. RealTensor to one divisor, all are divided exactly.
-    common = math.lcm(*map(int, np.unique(counts)))
+    common = math.lcm(*map(int, distinct(counts)))
     if common > _LARGEST_DIVISOR:
         return _from_image(call, RealTensor(call.precision.divide(total, counts)))
     scaled = combine("multiply", total, common // counts, call.precision.weights)

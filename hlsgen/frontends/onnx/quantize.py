@@ -14,7 +14,7 @@ from ...graph.real import FloatOperation, RealTensor, pointwise
 from ...lowering import quantizers
 from ...lowering.steps import count_reached
 from ...quantize import Quantizer
-from ...types import Array, Shape
+from ...types import Array, Shape, distinct
 from .registry import Call, float_dtype, operator
 
 QUANTIZERS = ("Quant", "IntQuant", "BipolarQuant", "QuantizeLinear")
@@ -52,7 +52,7 @@ def _scale(call: Call, at: int) -> Array:
 
 
 def _bits(call: Call, at: int) -> int:
-    bits = np.unique(call.constant(at, "bit width"))
+    bits = distinct(call.constant(at, "bit width"))
     if len(bits) != 1 or bits[0] not in range(1, 33):
         raise Error(f"bit width {bits.tolist()} is not supported; one whole number from 1 to 32 is")
     return int(bits[0])
