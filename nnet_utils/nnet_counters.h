@@ -49,7 +49,14 @@ NNET_INLINE int narrow_to(int limit, int value) {
     return value & mask;
 }
 
-// (a + b) mod N, for a sum below 2N.
+// A value below 2N, mod N.
+template <int N> NNET_INLINE int wrap(int value) {
+    NNET_FLATTEN
+    enum { is_power_of_two = ceil_pow2(N) == N };
+    return narrow<N>(is_power_of_two || value < N ? value : value - N);
+}
+
+// The same for a + b, with its two adders side by side, as a counter's feedback needs them.
 template <int N> NNET_INLINE int add_mod(int a, int b) {
     NNET_FLATTEN
     enum { is_power_of_two = ceil_pow2(N) == N };

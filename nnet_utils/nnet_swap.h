@@ -30,7 +30,7 @@ template <class CFG, class SIDE> struct skewed_cursor : cursor<SIDE> {
     // The address of a chunk that lies this far from the first, if chunks lie apart in this block.
     NNET_INLINE int address_at(int offset) const {
         const bool skewed = SIDE::alternates && this->odd ? SIDE::odd_skewed : SIDE::skewed;
-        return is_ever_skewed ? add_mod<SIDE::modulus>(this->base, skewed ? offset : 0) : this->base;
+        return is_ever_skewed ? wrap<SIDE::modulus>(this->base + (skewed ? offset : 0)) : this->base;
     }
 
     // Where a chunk starts, if the RAM's words are laid end to end. A processor is quicker to index than to shift.
