@@ -65,6 +65,19 @@ def test_simulated_rate_and_latency_beside_their_limits(tmp_path, name):
     assert latency <= report["latency_cycles"] <= 1.1 * latency + 32
 
 
+@pytest.mark.parametrize(
+    ("shape", "lanes", "function"),
+    [
+        ((5, 64, 3, 17), 1, lambda x: x.transpose(1, 2, 0, 3).take([2, 0, 1], 1)),
+        ((128, 4, 2, 128), 2, lambda x: x.roll(75, 3)[:, :, :1].flip(0)),
+    ],
+)
+def test_bursts_on_both_sides_of_a_ram_keep_the_rate(tmp_path, shape, lanes, function):
+    project = hlsgen.convert(single(function, shape), tmp_path, lanes=lanes, packing="dense", free_running=True)
+    input_beats = math.prod(shape) // lanes
+    assert input_beats <= project.report().to_dict()["cycles_per_frame"] <= 1.1 * input_beats
+
+
 def test_the_storage_limit_is_the_most_that_must_be_held(tmp_path):
     report = hlsgen.convert(single(lambda x: x.transpose(2, 0, 1), (32, 32, 16)), tmp_path).report().to_dict()
     all_planes_but_the_first = 32 * 32 * 15 * BITS

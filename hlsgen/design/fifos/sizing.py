@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -86,7 +87,8 @@ class _Sizing:
                 self._delay_writer(fifo)
             self._follow_inputs()
         margins = self._pipeline_margins()
-        return {fifo.channel.identifier: self._depth(fifo, margins.get(fifo, 0)) for fifo in self._fifos}
+        depths = {fifo: self._depth(fifo, margins.get(fifo, 0)) for fifo in self._fifos}
+        return {fifo.channel.identifier: max(depths[fifo], self._depth_if_paced(fifo, depths)) for fifo in depths}
 
     def _ending_by(self, layer: int, end: int) -> Timing:
         timing = Timing(self._schedules[layer], self._period, end)
@@ -147,9 +149,38 @@ class _Sizing:
                 margins[fifo] = max(level[x] - level.get(fork, 0) for x, fork in zip(writers, forks, strict=True))
         return margins
 
-    def _depth(self, fifo: Fifo, margin: int) -> int:
+    def _times(self, fifo: Fifo) -> tuple[Array, Array]:
+        """When each beat is written, and when it is read."""
         writes, reads = self._clocks(fifo)
-        written, read = self._early[fifo.writer].times(writes), self._early[fifo.reader].times(reads)
+        return self._early[fifo.writer].times(writes), self._early[fifo.reader].times(reads)
+
+    def _depth(self, fifo: Fifo, margin: int) -> int:
+        written, read = self._times(fifo)
         unsure = self._schedules[fifo.reader].unsure_reads(fifo.operand) if fifo in self._ringed else 0
         depth = most_held(written, read + margin, self._period, None if unsure else FULL_RATE_DEPTH) + unsure
         return max(depth if self._design.options.free_running else min(depth, fifo.channel.beats), FULL_RATE_DEPTH)
+
+    def _depth_if_paced(self, fifo: Fifo, depths: Mapping[Fifo, int]) -> int:
+        """A RAM kernel runs ahead of its schedule until the FIFOs behind it are full, and stands still while they are.
+
+        It then takes its input at the pace of their last reader. The bursts that they were to even out wait in front.
+        """
+        if not self._period or not self._schedules[fifo.reader].needs:
+            return 0
+        behind = [each for each in self._chain_behind(fifo.reader) if depths[each] > FULL_RATE_DEPTH]
+        if not behind:
+            return 0
+        (written, _), (_, last_reads) = self._times(fifo), self._times(behind[-1])
+        paced = last_reads[np.arange(len(written)) * len(last_reads) // len(written)]
+        read = paced + (written - paced).max() + 1  # as soon after the writes as that pace allows
+        calls_behind = sum((depths[each] - FULL_RATE_DEPTH) / each.channel.beats for each in behind)
+        with_bursts = depths[fifo] + math.ceil(calls_behind * fifo.channel.beats)
+        return min(most_held(written, read, self._period), with_bursts)
+
+    def _chain_behind(self, layer: int) -> Iterator[Fifo]:
+        """The FIFOs from this layer to the next fork, RAM kernel or port."""
+        while len(self._outputs[layer]) == 1:
+            yield (fifo := self._outputs[layer][0])
+            layer = fifo.reader
+            if self._schedules[layer].needs:
+                return
