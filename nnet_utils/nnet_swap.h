@@ -28,6 +28,7 @@ template <class CFG, class SIDE> struct skewed_cursor : cursor<SIDE> {
     NNET_INLINE skewed_cursor() : turn(0), turn_back(0), part(0) {}
 
     // The address of a chunk that lies this far from the first, if chunks lie apart in this block.
+    // With add_mod, each offset would get an adder of its own, and Yosys chains those.
     NNET_INLINE int address_at(int offset) const {
         const bool skewed = SIDE::alternates && this->odd ? SIDE::odd_skewed : SIDE::skewed;
         return is_ever_skewed ? wrap<SIDE::modulus>(this->base + (skewed ? offset : 0)) : this->base;
