@@ -12,7 +12,7 @@ from hlsgen.design.model import Design
 from hlsgen.design.target import Target
 from hlsgen.design.words import Word
 from hlsgen.errors import Error
-from hlsgen.files.render import render_text
+from hlsgen.files.templates import render_text
 from hlsgen.sim.build import host_compiler
 from hlsgen.store.folder import WORK
 from hlsgen.types import Type

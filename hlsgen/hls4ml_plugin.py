@@ -12,7 +12,8 @@ from typing import Any
 from .backend import find_backend
 from .errors import DesignWarning, Error
 from .files.namespace import in_namespace
-from .files.render import library_headers, render_project, render_text
+from .files.render import library_headers, render_project
+from .files.templates import render_text
 from .frontends.builder import Input, Model
 from .frontends.read import read
 from .names import Namer

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hlsgen.files.render import render_text
+from hlsgen.files.templates import render_text
 from hlsgen.report.operators import operator_tables
 
 PAGE = Path(__file__).parent.parent / "docs/operators.md"

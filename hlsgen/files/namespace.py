@@ -1,6 +1,6 @@
 """Moves a project's finished C++ into a namespace, and gives its macros a prefix.
 
-It works on the text, so no header and no template has to know of the option. All that it asks of them is
+It works on the text, so no header and no other template has to know of the option. All that it asks of them is
 that a header is included between declarations, and that each branch of an #if holds whole ones.
 """
 
@@ -10,6 +10,8 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
+
+from .templates import render_text
 
 _LINE = re.compile(r"(?:.*\\\n)*.*\n")
 """With its continuations."""
@@ -35,7 +37,7 @@ def _using(text: str, namespace: str) -> str:
     """A testbench has `main`, so it stays outside."""
     includes = list(re.finditer(r"^#include .*\n", text, re.MULTILINE))
     end = includes[-1].end() if includes else 0
-    return f"{text[:end]}\nusing namespace {namespace};\n{text[end:]}"
+    return text[:end] + render_text("sim/using.j2", namespace=namespace) + text[end:]
 
 
 @dataclass
@@ -102,10 +104,8 @@ def _around(pieces: list[_Piece], namespace: str) -> str:
         first, end = declaring[0], declaring[-1] + 1
         while first and run[first - 1].text.startswith("//"):
             first -= 1
-        parts = namespace.split("::")
-        opening, closing = " ".join(f"namespace {part} {{" for part in parts), "}" * len(parts)
-        texts += [_text_of(run[:first]), f"{opening}\n", _text_of(run[first:end])]
-        texts += [f"{closing} // namespace {namespace}\n", _text_of(run[end:])]
+        enclosed = render_text("firmware/namespace.j2", namespace=namespace, declarations=_text_of(run[first:end]))
+        texts += [_text_of(run[:first]), enclosed, _text_of(run[end:])]
     return "".join(texts)
 
 

@@ -1,89 +1,23 @@
 """A design as the text files of a project."""
 
 import re
-from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
-from typing import Any
-
-import jinja2
 
 from ..backend import Backend
-from ..design.assembly import shape_text
-from ..design.literals import literal
-from ..design.model import Channel, Design, Layer
+from ..design.model import Design
 from ..errors import warn
 from ..graph.node import Graph
-from ..names import as_text, cmake_word, tcl_word
-from ..options import Options
 from ..passes.ports import packing_of
-from ..samples.encoding import is_bridged, quantizer_of
+from ..samples.encoding import quantizer_of
 from . import cpp
 from .host import host_templates, host_values
 from .members import LayerText
 from .namespace import in_namespace
+from .templates import package_folder, template_environment
 
 _SIMULATION_HEADERS = ("port_portable.h", "port_netlist.h", "sim_bridge.h", "sim_host.h", "sim_tables.h")
 _FRAMES_AT_ONCE = 4
 _PATIENCE = 32
 """A free-running design is stuck once a frame has taken this many times the clocks of all its kernels together."""
-
-
-@cache
-def package_folder(name: str) -> Path:
-    spec = find_spec(name)
-    assert spec and spec.origin
-    return Path(spec.origin).parent
-
-
-def _headline(layer: Layer) -> str:
-    lanes = " + ".join(str(channel.lanes) for channel in layer.inputs) or "no"
-    widths = f", {lanes} lane(s) in and {layer.outputs[0].lanes} out" if layer.outputs else ""
-    return f"{layer.identifier}, for {as_text(layer.names[0])}: {layer.summary}; kernel {layer.kernel.name}{widths}"
-
-
-def _elements(channel: Channel) -> int:
-    return channel.lanes * channel.beats
-
-
-def _frame_beats(channel: Channel, options: Options) -> int:
-    return channel.beats // options.frames_per_call
-
-
-def _lane_content(channel: Channel) -> str:
-    type = channel.type
-    if type.kind == "float":
-        return f"an IEEE 754 float of {type.width} bits"
-    code = f"{type.width} bit(s), {'signed' if type.signed else 'unsigned'}"
-    scale = f", in units of 2^{-type.fraction}" if type.fraction else ""
-    extension = ", extended by the sign" if type.signed else ", extended with zeros"
-    return code + scale + (extension if channel.lane_bits > type.width else "")
-
-
-@cache
-def _environment(folders: tuple[Path, ...] = ()) -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader([*folders, package_folder("hlsgen_templates")]),
-        undefined=jinja2.StrictUndefined,
-        autoescape=jinja2.select_autoescape(["html.j2"], default_for_string=False),
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-        auto_reload=False,
-        optimized=False,
-        bytecode_cache=jinja2.FileSystemBytecodeCache(),
-    )
-    spellings = (cpp.cpp_type, cpp.c_type, cpp.table_type, literal, cpp.braced)
-    environment.filters |= {function.__name__: function for function in spellings}
-    environment.filters |= {"text": as_text, "tcl": tcl_word, "cmake": cmake_word, "shape": shape_text}
-    environment.filters |= {"headline": _headline, "elements": _elements, "frame_beats": _frame_beats}
-    environment.filters["lane_content"] = _lane_content
-    environment.tests["bridged"] = is_bridged
-    return environment
-
-
-def render_text(template: str, **values: Any) -> str:
-    return _environment().get_template(template).render(values)
 
 
 def library_headers(backend: Backend, wanted: list[str], folder_in_project: str) -> dict[str, bytes]:
@@ -144,7 +78,7 @@ def render_project(design: Design, graph: Graph, backend: Backend, calls: int) -
         **{name: f"{backend.family}/{name}" for name in backend.build_files},
         **for_host,
     }
-    environment = _environment(backend.folders)
+    environment = template_environment(backend.folders)
     texts = {path: environment.get_template(f"{name}.j2").render(values) for path, name in templates.items()}
     weights = environment.get_template("firmware/weights.h.j2")
     texts |= {

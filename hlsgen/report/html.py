@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..files.render import render_text
+from ..files.templates import render_text
 from . import text
 from .resources import HEADINGS, resource_rows
 

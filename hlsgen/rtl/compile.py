@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from ..backend import find_backend
-from ..files.render import package_folder
+from ..files.templates import package_folder
 from ..store.contents import Contents
 from . import tools
 from .llvm import Module

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from ..errors import about
-from ..files.render import package_folder
+from ..files.templates import package_folder
 from ..progress import working
 from ..sim.build import work_folder
 from ..store.contents import Contents

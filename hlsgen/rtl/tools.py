@@ -13,7 +13,7 @@ from typing import Any
 import jinja2
 
 from ..errors import Error, ToolError
-from ..files.render import package_folder
+from ..files.templates import package_folder
 from ..sim.build import first_error
 
 CLANG, OPT = "clang++-16", "opt-16"

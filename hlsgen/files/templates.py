@@ -1,0 +1,73 @@
+"""Where the templates are, and the filters that they may use."""
+
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from ..design.assembly import shape_text
+from ..design.literals import literal
+from ..design.model import Channel, Layer
+from ..names import as_text, cmake_word, tcl_word
+from ..options import Options
+from ..samples.encoding import is_bridged
+from . import cpp
+
+
+@cache
+def package_folder(name: str) -> Path:
+    spec = find_spec(name)
+    assert spec and spec.origin
+    return Path(spec.origin).parent
+
+
+def _headline(layer: Layer) -> str:
+    lanes = " + ".join(str(channel.lanes) for channel in layer.inputs) or "no"
+    widths = f", {lanes} lane(s) in and {layer.outputs[0].lanes} out" if layer.outputs else ""
+    return f"{layer.identifier}, for {as_text(layer.names[0])}: {layer.summary}; kernel {layer.kernel.name}{widths}"
+
+
+def _elements(channel: Channel) -> int:
+    return channel.lanes * channel.beats
+
+
+def _frame_beats(channel: Channel, options: Options) -> int:
+    return channel.beats // options.frames_per_call
+
+
+def _lane_content(channel: Channel) -> str:
+    type = channel.type
+    if type.kind == "float":
+        return f"an IEEE 754 float of {type.width} bits"
+    code = f"{type.width} bit(s), {'signed' if type.signed else 'unsigned'}"
+    scale = f", in units of 2^{-type.fraction}" if type.fraction else ""
+    extension = ", extended by the sign" if type.signed else ", extended with zeros"
+    return code + scale + (extension if channel.lane_bits > type.width else "")
+
+
+@cache
+def template_environment(folders: tuple[Path, ...] = ()) -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader([*folders, package_folder("hlsgen_templates")]),
+        undefined=jinja2.StrictUndefined,
+        autoescape=jinja2.select_autoescape(["html.j2"], default_for_string=False),
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+        optimized=False,
+        bytecode_cache=jinja2.FileSystemBytecodeCache(),
+    )
+    spellings = (cpp.cpp_type, cpp.c_type, cpp.table_type, literal, cpp.braced)
+    environment.filters |= {function.__name__: function for function in spellings}
+    environment.filters |= {"text": as_text, "tcl": tcl_word, "cmake": cmake_word, "shape": shape_text}
+    environment.filters |= {"headline": _headline, "elements": _elements, "frame_beats": _frame_beats}
+    environment.filters["lane_content"] = _lane_content
+    environment.tests["bridged"] = is_bridged
+    return environment
+
+
+def render_text(template: str, **values: Any) -> str:
+    return template_environment().get_template(template).render(values)
