@@ -46,11 +46,8 @@ def left_to_hls4ml(model):
     return Path(model.config.get_output_dir(), "firmware/myproject.cpp").read_text().count(" nnet::transpose<")
 
 
-if __name__ == "__main__":
-    hlsgen.hls4ml_plugin.enable()
-    hlsgen.hls4ml_plugin.enable()
-
-    model = convert("vitis", "Vitis", TRANSPOSES | TWINS, namespace="net")
+def compare_with_twins(backend, **settings):
+    model = convert(f"twins_{backend}", backend, TRANSPOSES | TWINS, **settings)
     for name in TWINS:
         for template in ("function", "config"):
             get_optimizer(f"vivado:transpose_{template}_template").transform(model, model.graph[name])
@@ -61,6 +58,14 @@ if __name__ == "__main__":
     for got, expected in zip(results[:3], results[3:], strict=True):
         assert len(np.unique(expected)) > 5
         np.testing.assert_array_equal(got, expected)
+
+
+if __name__ == "__main__":
+    hlsgen.hls4ml_plugin.enable()
+    hlsgen.hls4ml_plugin.enable()
+
+    compare_with_twins("Vitis", namespace="net")
+    compare_with_twins("Vivado")
 
     assert left_to_hls4ml(convert("parallel", "Vivado", TRANSPOSES, io_type="io_parallel")) == len(TRANSPOSES)
     wide = {"wide": ((2, 3), "ap_fixed<70,6>", (1, 0), "auto")}
