@@ -5,15 +5,12 @@ import shlex
 import shutil
 import subprocess
 from collections.abc import Sequence
-from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import jinja2
-
 from ..errors import Error, ToolError
-from ..files.templates import package_folder
+from ..files.templates import render_text
 from ..sim.build import first_error
 
 CLANG, OPT = "clang++-16", "opt-16"
@@ -58,16 +55,5 @@ def run(words: Sequence[str], folder: Path, log: Path, name: str = "") -> str:
     return done.stdout
 
 
-@cache
-def _templates() -> jinja2.Environment:
-    return jinja2.Environment(
-        loader=jinja2.FileSystemLoader(package_folder("hlsgen_templates") / "rtl"),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-
-
 def render(template: str, **values: Any) -> str:
-    return _templates().get_template(f"{template}.j2").render(values)
+    return render_text(f"rtl/{template}.j2", **values)
