@@ -57,7 +57,6 @@ def convert_with(
 
     `reads` and `writes` are the other files of the command, which are kept apart from those of the conversion.
     """
-    _keep_freed_memory()
     with working("converting"):
         reading = read(model, option_sets)
         reads = [*reads, *reading.files]
@@ -77,14 +76,6 @@ def convert_with(
         with about(folder):
             manifest = write_project(folder, files, describe(design, fingerprint, reading.typical), force, reads)
     return Project(folder, Contents(folder.absolute(), manifest, graph))
-
-
-def _keep_freed_memory() -> None:
-    """glibc gives every large array fresh pages, until it has once freed a larger one of up to 32 MB.
-
-    A network's conversion makes thousands, and would spend a quarter of its time on page faults.
-    """
-    np.empty(31 << 20, np.uint8)
 
 
 def design_of(graph: Graph, options: Options) -> Design:
