@@ -58,6 +58,10 @@ def recurrent_layer(call: Call) -> list[RealTensor]:
         last.append(results(2)[2])
     if is_real:
         y = binary("multiply", y, broadcast_to(expand_dims(is_real, (2, 3)), y.shape))
+    if is_real and _may_be_empty(call) and (call.has(_FIRST_STATE) or call.has(_FIRST_STATE + 1)):
+        # A sequence with no steps ends in zeros, and not in its initial state.
+        has_steps = reshape(index(is_real, (slice(None), 0)), (-1, 1))
+        last = [binary("multiply", each, broadcast_to(has_steps, each.shape)) for each in last]
     y = y if sequences_first else transpose(y, (1, 2, 0, 3))
     outputs = [y, *(swapaxes(each, 0, 1) if sequences_first else each for each in last)]
     return [RealTensor(each) for each in outputs[: call.output_count]]
@@ -129,6 +133,11 @@ def _first_state(call: Call, at: int, shape: Shape) -> Node | Array:
     if not np.isfinite(value).all():
         raise Error("its initial state holds NaN or an infinity; fixed point has only finite values")
     return value.transpose(order)
+
+
+def _may_be_empty(call: Call) -> bool:
+    lengths = call.operand(_LENGTHS)
+    return isinstance(lengths, RealTensor) or not lengths.all()
 
 
 def _real_steps(call: Call, shape: Shape) -> Node | None:
