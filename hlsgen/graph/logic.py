@@ -141,7 +141,7 @@ def _built_in(x: Node) -> Node:
     """A constant that was cast to a finer type, as a constant again. Otherwise it could become a stream."""
     if not isinstance(x.op, Cast) or x.type.kind == "float" or not isinstance(old := x.inputs[0].op, Constant):
         return x
-    return apply(Constant(x.op.evaluate(x, old.codes), x.shape, x.type.fraction))
+    return apply(Constant(np.asarray(x.op.evaluate(x, old.codes[None])[0]), x.shape, x.type.fraction))
 
 
 def as_bool(x: Node) -> Node:
