@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from itertools import zip_longest
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,16 +11,11 @@ import onnx
 from ... import limits
 from ...errors import Error
 from ...onnx_tools import plain_session
-from ...types import Array
+from ...types import Array, Shape
+from .specification import check_node
 
 SHAPE_READERS = ("Shape", "Size")
 _OLDEST_FOR_REFERENCE = 19
-_SIZES: dict[str, Any] = {
-    "ConstantOfShape": lambda shape: math.prod(shape.tolist()),
-    "Expand": lambda x, shape: math.prod(map(max, zip_longest(x.shape[::-1], shape.tolist()[::-1], fillvalue=1))),
-    "Tile": lambda x, repeats: x.size * math.prod(repeats.tolist()),
-    "Range": lambda start, end, step: int((float(end) - float(start)) / float(step)),
-}
 
 
 def is_standard(node: onnx.NodeProto) -> bool:
@@ -40,8 +35,8 @@ def can_fold(node: onnx.NodeProto) -> bool:
 def fold(node: onnx.NodeProto, inputs: list[Any], opset: int) -> list[Array]:
     feeds = {name: value for name, value in zip(node.input, inputs, strict=True) if name}
     try:
-        if node.op_type in _SIZES:
-            limits.check("its size", _SIZES[node.op_type](*inputs), limits.TENSOR_ELEMENTS, "shrink it")
+        for shape in _result_shapes(node, feeds, opset):
+            limits.check("its size", math.prod(shape), limits.TENSOR_ELEMENTS, "shrink it")
         with warnings.catch_warnings(action="ignore"):
             if is_standard(node):
                 return list(map(np.asarray, _run_standard(node, feeds, opset)))
@@ -53,6 +48,19 @@ def fold(node: onnx.NodeProto, inputs: list[Any], opset: int) -> list[Array]:
         raise
     except Exception as error:  # the evaluators raise every kind
         raise Error(f"its inputs are constant, but it cannot be evaluated: {str(error)[:200]}") from None
+
+
+def _result_shapes(node: onnx.NodeProto, feeds: dict[str, Array], opset: int) -> list[Shape]:
+    """Those that are known before the node runs. What is wrong with the node is left for its evaluator to say."""
+    with suppress(Error, ValueError):
+        if is_qonnx(node):
+            return [np.broadcast_shapes(*(values.shape for values in feeds.values()))]
+        # Inference reads sizes and axes best as int64, and no shape depends on the type.
+        dtypes = {name: np.dtype(np.int64) if x.dtype == np.int32 else x.dtype for name, x in feeds.items()}
+        operands = {name: (dtypes[name], x.shape) for name, x in feeds.items()}
+        settings = {name: x.astype(dtypes[name]) for name, x in feeds.items() if x.size <= 2 * limits.RANK}
+        return [shape for _, shape in check_node(node, opset, operands, settings).values()]
+    return []
 
 
 def _run_standard(node: onnx.NodeProto, feeds: dict[str, Array], opset: int) -> Any:
