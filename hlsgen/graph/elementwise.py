@@ -252,6 +252,13 @@ def cast_to_integer(x: Node, target: Type) -> Node:
     return cast(cast(x, replace(target, rounding="TRN_ZERO")) if x.type.fraction > 0 else x, target)
 
 
+def wrapped(x: Node, integer: Type) -> Node:
+    """`x` modulo the range of an integer type. If it cannot leave that range, it keeps its own narrower type."""
+    fraction = max(x.type.fraction, 0)
+    wrapping = Cast(replace(integer, width=integer.width + fraction, overflow="WRAP"))
+    return cast(x, wrapping.type) if x.type.kind == "fixed" and wrapping.may_overflow(x) else x
+
+
 def round_to(x: Node, fraction: int, rounding: str = "RND") -> Node:
     """`x` with at most that many fractional bits, and enough integer bits never to overflow."""
     if x.type.fraction <= fraction:

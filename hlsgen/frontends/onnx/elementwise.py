@@ -10,7 +10,7 @@ from ...errors import Error
 from ...graph.copy import joint_shape
 from ...graph.elementwise import Arithmetic, cast, cast_to_integer, constant, divide, relu, round_to
 from ...graph.logic import absolute
-from ...graph.node import Node
+from ...graph.node import Node, check_shape
 from ...graph.powers import integer_quotient
 from ...graph.precision import reciprocal
 from ...graph.real import FloatOperation, Pointwise, RealTensor, pointwise
@@ -59,6 +59,7 @@ def _combined(call: Call, kind: Arithmetic, a: Value, b: Value) -> Value:
     value, other = (a, b) if isinstance(a, RealTensor) else (b, a)
     assert not isinstance(other, RealTensor)
     if not isinstance(value, RealTensor):
+        check_shape(joint_shape(value.shape, other.shape))
         return np.asarray(getattr(np, kind)(value, other))
     value, numbers = value.broadcast(other.shape), other.astype(np.float64)
     if kind in ("maximum", "minimum"):
@@ -68,7 +69,7 @@ def _combined(call: Call, kind: Arithmetic, a: Value, b: Value) -> Value:
     return _apply(call, value, line, lambda x: precision.combine(kind, *((other, x) if other is a else (x, other))))
 
 
-@operator("Add", "Sub", "Mul", limits="A broadcast constant or a second tensor. Results grow, and never wrap.")
+@operator("Add", "Sub", "Mul", limits="A broadcast constant or a second tensor.")
 @operator("Max", "Min")
 def arithmetic(call: Call) -> list[Value]:
     return [reduce(partial(_combined, call, _KINDS[call.op_type]), map(call.operand, range(len(call.inputs))))]

@@ -13,6 +13,7 @@ from ... import limits
 from ...errors import Error, about, unknown
 from ...graph.node import check_shape, in_order
 from ...types import Shape, Type, parse_type
+from .fold import is_qonnx, is_standard
 
 OLDEST_OPSET = 7
 _OTHER_SPELLINGS = {
@@ -44,7 +45,8 @@ def open_model(model: Any, files_read: list[Path]) -> onnx.ModelProto:
     for user in users:
         user.domain = _OTHER_SPELLINGS.get(user.domain, user.domain)
     limits.check("the number of nodes", len(graph.node), limits.NODES, "split the model")
-    if opset_of(proto, "") < OLDEST_OPSET:
+    has_known_nodes = not graph.node or any(is_standard(node) or is_qonnx(node) for node in graph.node)
+    if has_known_nodes and opset_of(proto, "") < OLDEST_OPSET:
         raise Error(f"opset {opset_of(proto, '')} is too old; export with opset {OLDEST_OPSET} or later")
     constants = {tensor.name for tensor in graph.initializer}
     inputs = [info for info in graph.input if info.name not in constants]

@@ -12,6 +12,7 @@ import onnx
 
 from ...errors import Error, about
 from ...graph.copy import joint_shape
+from ...graph.elementwise import wrapped
 from ...graph.narrowing import Narrow
 from ...graph.node import Graph, Node, named, source
 from ...graph.precision import Precision
@@ -32,6 +33,8 @@ from .weight_scales import scales_after
 _MOST_INPUT_INTEGER_BITS = 17
 _FINDS_INDICES = ("TopK", "NonZero", "Unique", "NonMaxSuppression")
 _PRODUCTS = ("MatMul", "Gemm", "Einsum", "Attention")
+_COMPUTING = ("elementwise", "functions", "reduce", "products")
+"""The groups of operators whose results can leave the range of their type in ONNX."""
 _SCALING = ("Add", "Sub", "Mul", "Div", "Cast", "BatchNormalization")
 
 
@@ -56,6 +59,10 @@ def _with_narrow_codes(value: Value | None, narrow: Narrow) -> Value | None:
     if not isinstance(value, RealTensor) or narrow(value.node) is value.node:
         return value
     return RealTensor(narrow(value.node), value.pending)
+
+
+def _in_integer_type(value: Value, type: Type) -> Value:
+    return RealTensor(wrapped(materialize(value), type)) if isinstance(value, RealTensor) else value
 
 
 class Reader:
@@ -209,6 +216,11 @@ class Reader:
                 )
 
     def _reason_to_refuse(self, node: onnx.NodeProto) -> str:
+        if not (is_standard(node) or is_qonnx(node)):
+            return (
+                f"it is of the domain {node.domain!r}, and only standard ONNX and QONNX are read; "
+                "export the model with standard operators, or cut it at this node, with onnx.utils.extract_model"
+            )
         takes_indices = node.op_type.startswith(("Gather", "Scatter")) or node.op_type in ("Compress", "MaxUnpool")
         if node.op_type in _FINDS_INDICES or (takes_indices and not self._constants >= set(node.input[1:2])):
             return DATA_DEPENDENT
@@ -277,6 +289,9 @@ class Reader:
             self._specified_outputs(node)
         if operator.group == "quantize":
             return values
+        dtype = call.result_dtype or call.dtypes[0]
+        if operator.group in _COMPUTING and dtype is not None and dtype.kind in "iu":
+            values = [_in_integer_type(value, parse_type(dtype.name)) for value in values]
         for at, value in enumerate(values):
             precision.enter_layer(node.name, node.output[at])
             if precision.layer and isinstance(value, RealTensor):
