@@ -10,6 +10,7 @@ import numpy as np
 from . import __version__
 from .backend import find_backend
 from .design.dump import design_text, graph_text
+from .design.idle_options import check_idle_options
 from .design.model import Design
 from .design.plan import plan_design
 from .errors import Error, about
@@ -81,7 +82,9 @@ def convert_with(
 def design_of(graph: Graph, options: Options) -> Design:
     *_, (_, hardware) = run_passes(graph, options)
     backend = find_backend(options.backend)
-    return plan_design(hardware, options, backend.target, backend.part_of(options))
+    design = plan_design(hardware, options, backend.target, backend.part_of(options))
+    check_idle_options(design, graph)
+    return design
 
 
 def stages_of(model: Any, option_sets: list[Any]) -> dict[str, str]:

@@ -37,6 +37,25 @@ def test_a_layer_option_with_no_effect_is_refused(key, option, io_type):
         planned(single(layered, (7, 5)), layers={key: option}, io_type=io_type)
 
 
+@pytest.mark.parametrize(
+    ("function", "option"),
+    [
+        (lambda x: x.T.named("t").T, {"kernel": "swap"}),
+        (lambda x: x.T.named("t").sum(), {"kernel": "copy"}),
+        (lambda x: x.T.named("t").T, {"lanes": 2}),
+        (lambda x: x.reshape(7, 5, 3).transpose(1, 0, 2).named("t").transpose(0, 2, 1), {"kernel": "reorder"}),
+    ],
+)
+def test_an_option_that_a_pass_made_idle_warns(function, option):
+    with pytest.warns(hlsgen.DesignWarning, match=r"layers\['t'\]: `\w+` has no effect, as the layer was merged"):
+        planned(single(function, (7, 15)), layers={"t": option})
+
+
+def test_a_misspelt_kernel_is_refused_though_its_layer_is_free():
+    with pytest.raises(hlsgen.Error, match="unknown kernel 'swop'"):
+        planned(single(lambda x: x.T.named("t").T, (7, 5)), layers={"t": {"kernel": "swop"}})
+
+
 def test_a_pattern_needs_to_apply_to_one_of_its_layers_only():
     design = planned(single(layered, (7, 5)), layers={"*": {"reuse_factor": 21, "kernel": "copy"}})
     kernels = {layer.kernel.name: layer.kernel for layer in design.layers}

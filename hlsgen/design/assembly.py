@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from ..errors import Error
 from ..graph.node import Graph
 from ..names import channel_namer, layer_namer
 from ..options import Options
@@ -16,11 +15,7 @@ from .fuse import Unit
 from .kernel import Kernel
 from .model import Channel, Layer
 
-_NO_EFFECT = {
-    "kernel": "it is for transposes in io_stream that keep a kernel of their own",
-    "reuse_factor": "it is for matrix products and convolutions, which take one each",
-    "lanes": "it is for layers in io_stream that keep a kernel of their own",
-}
+_PLANNED_OPTIONS = ("kernel", "reuse_factor", "lanes")
 
 
 def shape_text(shape: Shape) -> str:
@@ -55,13 +50,15 @@ class Assembly:
                 self._applied.add((own.patterns.get(key, name), key))
         return value
 
-    def refuse_idle_options(self) -> None:
-        """A wildcard or an operator type must apply to one of its layers at least."""
-        for name, own in self.options.layers.items():
-            for key, reason in _NO_EFFECT.items():
-                given_as = own.patterns.get(key, name)
-                if getattr(own, key) and (given_as, key) not in self._applied:
-                    raise Error(f"layers[{given_as!r}]: `{key}` has no effect there, as {reason}; remove it")
+    def idle_options(self) -> tuple[tuple[str, str], ...]:
+        """Each key of `layers` and option that had no effect. A pattern has one if it has on any of its layers."""
+        given = (
+            (own.patterns.get(key, name), key)
+            for name, own in self.options.layers.items()
+            for key in _PLANNED_OPTIONS
+            if getattr(own, key)
+        )
+        return tuple(each for each in dict.fromkeys(given) if each not in self._applied)
 
     def channel(self, name: str, type: Type, lanes: int, beats: int) -> Channel:
         return Channel(self._name_channel(name), type, lanes, beats)

@@ -99,6 +99,8 @@ class Design:
     interval: int = 1
     """In io_parallel, the clocks per call that are asked of the tool."""
     warnings: tuple[str, ...] = ()
+    idle_options: tuple[tuple[str, str], ...] = ()
+    """The keys of the option `layers`, each with an option that had no effect there."""
 
     @property
     def inner_channels(self) -> list[Channel]:

@@ -64,8 +64,8 @@ def plan_parallel(graph: Graph, options: Options, target: Target) -> Design:
         else:
             kernel = Elementwise.passing(source.type, Beats(source.lanes, 1))
             assembly.add((port.name,), "pass-through", kernel, [source], [port.channel], is_adapter=True)
-    assembly.refuse_idle_options()
-    return Design(options, target, inputs, outputs, tuple(assembly.layers), interval=interval)
+    layers, idle = tuple(assembly.layers), assembly.idle_options()
+    return Design(options, target, inputs, outputs, layers, interval=interval, idle_options=idle)
 
 
 def _interval(assembly: Assembly, unit: Unit, following: tuple[str, ...]) -> int:

@@ -31,8 +31,7 @@ from .wiring import Stream, Wiring
 
 Reader = tuple[Unit, int] | str
 """A unit and the number of one of its operands, or the name of an output port."""
-_FORCEABLE = {"swap": {"swap"}, "reorder": {"reorder"}, "shuffle": {"shuffle"}, "copy": {"shuffle", "wire"}}
-_WHY_NOT = {"swap": "the innermost axis stays", "reorder": "the innermost axis moves"}
+FORCEABLE = {"swap": {"swap"}, "reorder": {"reorder"}, "shuffle": {"shuffle"}, "copy": {"shuffle", "wire"}}
 _SLOW = 1.25
 _UNNOTICED_SHARE, _UNNOTICED_CLOCKS = 25, 8
 """A kernel may always take this part of the budget plus these clocks, which hardly shows in the latency."""
@@ -80,9 +79,16 @@ class _Planner:
                 writer = wiring.writer_of(stream.channel) if unit.is_elementwise else None
                 self._hand_out(stream, writer.names if writer else unit.names)
         outputs = tuple(self._output(name, node) for name, node in graph.outputs.items())
-        wiring.refuse_idle_options()
         layers = tuple(wiring.layers)
-        return Design(self._options, self._target, tuple(inputs), outputs, layers, warnings=tuple(self._warnings))
+        return Design(
+            self._options,
+            self._target,
+            tuple(inputs),
+            outputs,
+            layers,
+            warnings=tuple(self._warnings),
+            idle_options=wiring.idle_options(),
+        )
 
     def _find_budgets(self) -> None:
         """The beats of the busiest port or tensor, or the clocks of the slowest kernel that sets the pace."""
@@ -198,17 +204,12 @@ class _Planner:
         if unit.is_elementwise:
             as_it_is = len(operands) == 1 and self._can_fuse_as_it_is(unit, operands[0])
             return best(scores_until_ideal(Elementwise.plans_for(unit, setting, as_it_is), job, setting), job, setting)
-        forced = self._wiring.option(self._option_names(unit), "kernel") if isinstance(node.op, Permute) else None
-        if forced and forced not in _FORCEABLE:
-            raise unknown("kernel", forced, _FORCEABLE)
-        scores: list[Score] = []
-        for kernel in kernels_for(node.op):
-            if kernel.is_last_resort and not forced and is_good_enough(scores, job, setting):
-                continue
-            plans = (plan for plan in kernel.plans(node, setting) if not forced or _uses_only(plan, _FORCEABLE[forced]))
-            scores += scores_until_ideal(plans, job, setting)
-        if not scores and forced:
-            raise Error(f"kernel {forced!r} does not apply, since {_WHY_NOT[forced]}; leave the choice to hlsgen")
+        names = self._option_names(unit)
+        forced = self._options.of_layer(names, "kernel") if isinstance(node.op, Permute) else None
+        if forced and (scores := _scores(node, job, setting, forced)):
+            self._wiring.option(names, "kernel")
+        else:
+            scores = _scores(node, job, setting, None)
         if not scores:
             raise Error(
                 f"no kernel applies to {summary_of(unit)} with at most {setting.most_lanes} lane(s); raise `lanes`"
@@ -245,6 +246,18 @@ class _Planner:
         channel = replace(stream.channel, identifier=wiring.output_identifiers[name])
         wiring.change_output(stream.channel, channel)
         return Port(name, channel, packing_of(name, node.shape, self._options, is_ordered=True).shape)
+
+
+def _scores(node: Node, job: Job, setting: Setting, forced: str | None) -> list[Score]:
+    if forced and forced not in FORCEABLE:
+        raise unknown("kernel", forced, FORCEABLE)
+    scores: list[Score] = []
+    for kernel in kernels_for(node.op):
+        if kernel.is_last_resort and not forced and is_good_enough(scores, job, setting):
+            continue
+        plans = (plan for plan in kernel.plans(node, setting) if not forced or _uses_only(plan, FORCEABLE[forced]))
+        scores += scores_until_ideal(plans, job, setting)
+    return scores
 
 
 def _elementwise_unit(reader: Reader) -> Unit | None:
