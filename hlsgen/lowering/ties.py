@@ -28,12 +28,14 @@ def warn_about_ties(stairs: Staircase) -> None:
         which, remedy = "sums that cancel to zero", "a bias or rounding to nearest"
     elif (share := _share_on_ties(stairs)) > _NOTABLE_SHARE:
         which = f"about {share:.1%} of the values in its range"
-        remedy = "scales that are no simple multiples of each other"
+        remedy = "a scale that is no simple multiple of the steps before it, such as one 0.1% larger"
     else:
         return
+    if (np.frexp(stairs.quantizer.scale)[0] != 0.5).any():
+        remedy = f"powers of two as scales, or {remedy}"
     warn(
         f"quantizer {current_layer()!r}: {which} fall on a tie between two levels, where float rounding decides in "
-        f"the source model, so results can be one level apart; use powers of two as scales, or {remedy}"
+        f"the source model, so results can be one level apart; use {remedy}"
     )
 
 

@@ -22,11 +22,10 @@ def quantizer_of(x: Node) -> Quantizer | None:
 
 
 def encode_input(name: str, x: Node, values: Array) -> tuple[Array, int]:
-    """The codes, and how many values wrapped or saturated."""
+    """The codes, and how many values wrapped or saturated. What the model's own quantizer clips does not count."""
     with about(f"input {name!r}"):
         if quantizer := quantizer_of(x):
-            codes = quantizer(values)
-            return codes.astype(x.type.code_dtype), int(np.count_nonzero(codes != quantizer.unclipped(values)))
+            return quantizer(values).astype(x.type.code_dtype), 0
         return to_codes(values, x.type)
 
 

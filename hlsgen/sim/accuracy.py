@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..errors import Error
 from ..graph.layers import trace
 from ..samples.batch import Batch
 from ..samples.encoding import encode_inputs
@@ -38,16 +39,22 @@ def against_source(contents: Contents, batch: Batch, got: Mapping[str, Array]) -
     try:
         model = SourceModel(contents.folder / SOURCE_FILE, list(tensors.values()))
         reference = model.run(batch.arrays, list(got))
+        for name, theirs in reference.items():
+            if theirs[0].size != got[name][0].size:
+                raise Error(f"the shapes differ: {name!r} is {theirs.shape[1:]} there, and {got[name].shape[1:]} here")
         errors = {name: _errors(got[name][: len(batch)], reference[name]) for name in got}
         all_errors = np.concatenate(list(errors.values()), axis=1)
         worst = int(all_errors.max(axis=1).argmax())
         sample = {name: values[worst : worst + 1] for name, values in batch.arrays.items()}
         inner = model.run(sample, list(tensors.values())) if tensors else {}
+    except Error as error:
+        return {"failure": str(error)}
     except Exception as error:  # the runtimes raise every kind, for one an opset newer than theirs
-        return {"failure": " ".join(str(error).split())[:300]}
+        return {"failure": "it could not be run: " + " ".join(str(error).split())[:300]}
     largest = max(map(_largest, reference.values()))
     layers = [
         {"name": name, "max_error": float(_errors(ours, theirs).max()), "largest_output": _largest(theirs)}
+        | {"is_quantizer": tensors[name] in model.quantized_tensors}
         for name, ours in trace(graph, encode_inputs(graph, sample)[0])
         for theirs in [inner[tensors[name]]]
     ]

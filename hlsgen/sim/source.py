@@ -7,15 +7,36 @@ from pathlib import Path
 import numpy as np
 import onnx
 
+from ..errors import Error
 from ..onnx_tools import plain_session
 from ..progress import working
 from ..types import Array
+
+_QUANTIZERS = ("Quant", "IntQuant", "BipolarQuant", "Trunc", "MultiThreshold", "QuantizeLinear")
+
+
+def _check_pool(node: onnx.NodeProto) -> None:
+    given = {each.name: each for each in node.attribute}
+    if not node.op_type.endswith("Pool") or not given.keys() >= {"auto_pad", "dilations", "kernel_shape"}:
+        return
+    axes = zip(given["kernel_shape"].ints, given["dilations"].ints, strict=True)
+    if given["auto_pad"].s.startswith(b"SAME") and any(taps > 1 and apart > 1 for taps, apart in axes):
+        raise Error(
+            f"the shapes differ at node {node.name or node.output[0]!r} ({node.op_type}): onnxruntime leaves the "
+            "dilations out of `auto_pad`, and hlsgen follows the ONNX specification; "
+            "pad with a Pad node instead, and both agree"
+        )
 
 
 class SourceModel:
     def __init__(self, path: Path, inner_tensors: Sequence[str]) -> None:
         """`run` can give the model's outputs, and these tensors."""
         proto = onnx.load_model_from_string(path.read_bytes())
+        for node in proto.graph.node:
+            _check_pool(node)
+        self.quantized_tensors = {
+            name for node in proto.graph.node if node.op_type in _QUANTIZERS for name in node.output
+        }
         self._dtypes = {
             info.name: onnx.helper.tensor_dtype_to_np_dtype(info.type.tensor_type.elem_type)
             for info in proto.graph.input

@@ -82,13 +82,15 @@ class Verification:
                 "{cycles_per_frame:,} per frame as calls follow each other".format(**self.clocks)
             )
         lines.append(f"input values that wrapped or saturated: {self.input_overflows:,}")
-        if self.first_overflow is not None:
+        if self.first_overflow is not None and (self.source or {}).get("max_error") == 0:
+            lines.append(f"first layer that overflows: {self.first_overflow!r}, with the source model's results")
+        elif self.first_overflow is not None:
             lines.append(
                 f"first layer that overflows: {self.first_overflow!r}; "
                 "widen its `precision`, or give `calibration` samples"
             )
         if self.source and "failure" in self.source:
-            lines.append(f"the source model could not be run, so it was not compared: {self.source['failure']}")
+            lines.append(f"the source model was not compared, as {self.source['failure']}")
         elif self.source:
             lines.append(
                 "against the source model, on {samples} sample(s): largest error {max_error:.3g} for outputs up to "
@@ -105,7 +107,7 @@ class Verification:
         source = self.source or {}
         if not self._within_tolerance:
             if "failure" in source:
-                return "FAIL: the tolerance cannot be checked, as the source model could not be run"
+                return "FAIL: the tolerance cannot be checked, as the source model was not compared"
             verdict = f"FAIL: further than the tolerance of {self.tolerance:g} from the source model"
         elif self.tolerance is None and source.get("far_outputs"):
             verdict = f"WARNING: the design is far from the source model in {source['far_outputs'][0]!r}"
@@ -116,6 +118,11 @@ class Verification:
             remedy = "inputs overflow, so give `calibration` samples, or widen their ports' `precision`"
         elif self.first_overflow is not None:
             remedy = f"layer {self.first_overflow!r} overflows, so give `calibration` samples, or widen `precision`"
+        elif growing and growing[0]["is_quantizer"]:
+            remedy = (
+                f"it starts at quantizer {growing[0]['name']!r}, where values lie at or near a tie between two levels, "
+                "so widen the `precision` of float inputs and layers before it, or change its scale by 0.1%"
+            )
         elif growing:
             remedy = f"it starts at layer {growing[0]['name']!r}, so widen `precision` there and before it"
         else:
