@@ -2,7 +2,7 @@
 
 usage: random_graphs.py [GRAPHS] [--simulate EVERY] [--worst N]
 
-Every graph is planned. Its cycles are those of its slowest kernel, which the FIFOs are sized to sustain. Every
+Every graph is planned. Its cycles are those that the FIFOs are sized to sustain. Every
 50th graph is also compiled: it must equal the golden model and keep the hardware rules, and its cycles are then
 those of the clocked simulation. The limits are worked out here, from the shapes alone.
 """
@@ -74,7 +74,7 @@ def measure(seed, simulate):
     model, options, text, limit, storage, lanes = random_case(seed)
     reading = read(model, [options])
     design = design_of(reading.graph, reading.options)
-    cycles = max(layer.trips for layer in design.layers)
+    cycles = design.period
     bits = sum(bits_in(layer.parts(), "ram", "registers") for layer in design.layers)
     bits += sum(design.depths[channel.identifier] * channel.beat_bits for channel in design.inner_channels)
     width = max(channel.lanes for layer in design.layers for channel in layer.inputs + layer.outputs)

@@ -78,6 +78,41 @@ def test_bursts_on_both_sides_of_a_ram_keep_the_rate(tmp_path, shape, lanes, fun
     assert input_beats <= project.report().to_dict()["cycles_per_frame"] <= 1.1 * input_beats
 
 
+@pytest.mark.parametrize(
+    ("shape", "options", "function"),
+    [
+        ((7, 128, 197), {"ports": {name: {"lanes": 4} for name in "xy"}}, lambda x: x[:, :, 45:134]),
+        ((2, 131, 101), {"lanes": 3, "packing": "dense"}, lambda x: x[:, :, 7:53]),
+    ],
+)
+def test_a_slice_and_a_pad_store_no_rows(tmp_path, shape, options, function):
+    model = single(lambda x: function(x).pad([(0, 0), (11, 14), (0, 0)]), shape)
+    report = hlsgen.convert(model, tmp_path, free_running=True, **options).report().to_dict()
+    port = report["ports"][0]
+    assert report["cycles_per_frame"] <= 1.1 * port["beats"]
+    assert report["buffer_bits"] + report["fifo_bits"] <= 2 * 64 * port["lanes"] * BITS
+
+
+@pytest.mark.parametrize("mode", [{"free_running": True}, {}])
+@pytest.mark.parametrize(("border", "kind"), [((2, 2), "reflect"), ((3, 0), "symmetric"), ((1, 3), "reflect")])
+def test_a_mirrored_pad_stores_only_the_rows_near_it(tmp_path, border, kind, mode):
+    widths, shape = [(0, 0), border, (0, 0), (0, 0)], (2, 29, 101, 3)
+    project = hlsgen.convert(single(lambda x: x.pad(widths, kind), shape), tmp_path, **mode)
+    x = np.random.default_rng(0).integers(-99, 99, (3, *shape))
+    assert np.array_equal(project.predict(x), np.pad(x, [(0, 0), *widths], kind))
+    report = project.report(check=True).to_dict()
+    assert report["buffer_bits"] + report["fifo_bits"] <= (2 * max(border) * 101 + 64) * 3 * BITS
+    assert report["interval_cycles"] <= 1.1 * 2 * (29 + sum(border)) * 101
+    assert not mode or report["cycles_per_frame"] <= 1.1 * 2 * (29 + sum(border)) * 101
+
+
+def test_a_mirrored_pad_of_a_long_signal_stores_no_frame(tmp_path):
+    model = single(lambda x: x.pad(6, "reflect"), (20_000,))
+    report = hlsgen.convert(model, tmp_path, lanes=4, free_running=True).report().to_dict()
+    assert report["cycles_per_frame"] <= 1.1 * 20_012 / 4
+    assert report["buffer_bits"] + report["fifo_bits"] <= 3 * 64 * 4 * BITS
+
+
 def test_the_storage_limit_is_the_most_that_must_be_held(tmp_path):
     report = hlsgen.convert(single(lambda x: x.transpose(2, 0, 1), (32, 32, 16)), tmp_path).report().to_dict()
     all_planes_but_the_first = 32 * 32 * 15 * BITS

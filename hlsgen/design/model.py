@@ -96,6 +96,8 @@ class Design:
     """Each after those that it reads."""
     depths: Mapping[str, int] = field(default_factory=dict)
     """Of each inner stream, by identifier."""
+    period: int = 0
+    """In io_stream, the clocks a frame that the FIFOs are sized to sustain."""
     interval: int = 1
     """In io_parallel, the clocks per call that are asked of the tool."""
     warnings: tuple[str, ...] = ()

@@ -10,8 +10,8 @@ from ..errors import DesignWarning, Error, warn
 from ..graph.node import Graph
 from ..options import Options
 from .adapters import with_adapters
+from .fifos.depths import with_depths
 from .fifos.forced import check_forced_depths
-from .fifos.sizing import with_depths
 from .model import Design
 from .parallel import plan_parallel
 from .resources.cost import multipliers_in

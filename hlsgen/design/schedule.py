@@ -31,6 +31,14 @@ class Schedule:
             return 0
         return max(int((np.searchsorted(self.reads[operand], self.writes) - self.needs[operand]).max()), 0)
 
+    def overlaps_within(self, clocks: int) -> bool:
+        """Whether its last writes fall in its next frame, though both would be over in that many clocks."""
+        return bool(self.trips <= self.writes[-1] < clocks)
+
+    def frames_apart(self) -> Schedule:
+        """With no read of the next frame before the last write of this one."""
+        return replace(self, trips=int(self.writes[-1]) + 1)
+
     def at_worst(self) -> Schedule:
         """With each write as soon as its reads allow, and no read while a write waits."""
         if not self.needs:

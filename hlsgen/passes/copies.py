@@ -65,6 +65,11 @@ def only_repeats(indices: Array, size: int) -> bool:
     return len(indices) > size and steps[0] == steps[-1] == 1 and bool(((steps == 0) | (steps == 1)).all())
 
 
+def _turns_back_or_repeats(indices: Array, size: int) -> bool:
+    """As in a mirrored border. One small ring of rows serves that, where its pieces would each keep their own."""
+    return len(indices) > size and indices[0] < size / 2 and bool((np.abs(np.diff(indices)) <= 1).all())
+
+
 class _Splitter:
     def __init__(self, lanes: int) -> None:
         self._lanes = lanes
@@ -135,7 +140,8 @@ class _Splitter:
         digits = find_digits(indices) if beats > _SHORT_AXIS_BEATS else None
         if digits and x.rank + len(digits) <= limits.RANK and _count_each_index_once(digits, x.shape[axis]):
             return _by_digits(x, axis, digits)
-        if inner >= self._lanes and only_repeats(indices, x.shape[axis]):
+        stays_near = _turns_back_or_repeats if inner > 1 else only_repeats
+        if inner >= self._lanes and stays_near(indices, x.shape[axis]):
             return remap(x, {axis: indices})
         entries = len(indices) * (1 if inner >= self._lanes else inner)
         apart = np.ptp(indices - np.arange(len(indices))) * inner / self._lanes

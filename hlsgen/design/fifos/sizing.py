@@ -10,42 +10,23 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 
 import numpy as np
 
 from ...types import Array
-from ..connected import connected_parts, on_rings
 from ..model import Design, Fifo, Layer
 from ..numbers import index_bits
-from .deadlock import deepen_until_live
-from .forced import forced_depths
+from ..schedule import Schedule
 from .timing import Timing, most_held, shifted
 
 FULL_RATE_DEPTH = 2
-_TOLERATED_SHARE = 200
-"""A frame may take one part in this many longer than with unbounded FIFOs."""
 _ROUNDS = 2
+_MOST_WAITS = 64
+"""A round settles one wait of a writer in the frame, since each wait puts off those after it."""
 _STAGES_AROUND = 4
 """For a kernel's read, its memories, its multipliers and its write."""
 _MEASURED_PERIOD = 5.0
 """In ns. A shorter clock deepens every pipeline in proportion."""
-
-
-def with_depths(design: Design) -> Design:
-    fifos = design.fifos
-    ringed, inputs = on_rings(fifos), defaultdict(list)
-    for fifo in fifos:
-        inputs[fifo.reader].append(fifo.writer)
-    part_of, parts = connected_parts(range(len(design.layers)), inputs.__getitem__), defaultdict(list)
-    for fifo in fifos:
-        parts[part_of[fifo.reader]].append(fifo)
-    sized = {name: depth for own in parts.values() for name, depth in _Sizing(design, own, ringed).depths().items()}
-    forced = forced_depths(design, sized)
-    depths = sized | forced
-    if any(depths[fifo.channel.identifier] < sized[fifo.channel.identifier] for fifo in ringed):
-        depths |= deepen_until_live(design, [fifo for fifo in fifos if fifo in ringed], depths, forced)
-    return replace(design, depths=depths)
 
 
 def pipeline_stages(design: Design, layer: Layer) -> int:
@@ -56,10 +37,12 @@ def pipeline_stages(design: Design, layer: Layer) -> int:
     return math.ceil(stages * max(_MEASURED_PERIOD / design.options.clock_period, 1))
 
 
-class _Sizing:
-    """For the FIFOs of one connected part of the design."""
+class Sizing:
+    """For the FIFOs of one connected part, given its layers' schedules and the clocks that a frame may take."""
 
-    def __init__(self, design: Design, fifos: list[Fifo], ringed: set[Fifo]) -> None:
+    def __init__(
+        self, design: Design, fifos: list[Fifo], ringed: set[Fifo], schedules: Mapping[int, Schedule], period: int
+    ) -> None:
         self._design, self._fifos, self._ringed = design, fifos, ringed
         self._inputs: dict[int, list[Fifo]] = defaultdict(list)
         self._outputs: dict[int, list[Fifo]] = defaultdict(list)
@@ -67,15 +50,14 @@ class _Sizing:
             self._inputs[fifo.reader].append(fifo)
             self._outputs[fifo.writer].append(fifo)
         self._layers = sorted({*self._inputs, *self._outputs})
-        self._schedules = {at: design.layers[at].kernel_schedule() for at in self._layers}
-        slowest = max(schedule.trips for schedule in self._schedules.values())
-        self._tolerance = slowest // _TOLERATED_SHARE
+        self._schedules = schedules
+        lost_clocks = period - max(schedule.trips for schedule in schedules.values())
         overlaps = design.options.free_running or design.options.frames_per_call > 1
-        self._period = slowest + self._tolerance if overlaps else None
+        self._period = period if overlaps else None
         self._early = {at: Timing(self._schedules[at], self._period, 0) for at in self._layers}
         self._follow_inputs()
         end = max(int(timing.times(np.array([timing.last_clock]))[0]) for timing in self._early.values())
-        self._late = {at: self._ending_by(at, end + self._tolerance) for at in self._layers}
+        self._late = {at: self._ending_by(at, end + lost_clocks) for at in self._layers}
         self._precede_readers()
 
     def depths(self) -> dict[str, int]:
@@ -86,6 +68,19 @@ class _Sizing:
             for fifo in sorted(self._fifos, key=lambda fifo: -fifo.writer):
                 self._delay_writer(fifo)
             self._follow_inputs()
+        return self._depths_as_timed()
+
+    def depths_within(self, limits: Mapping[Fifo, int]) -> dict[str, int]:
+        """With writers that wait when these FIFOs hold that much. One stays deeper if there is no time for that."""
+        for _ in range(_MOST_WAITS):
+            for fifo in reversed(self._fifos):
+                self._wait_for_room(fifo, limits.get(fifo) or self._least_depth(fifo)[0])
+            self._follow_inputs()
+            if all(self._depth(fifo, 0) <= limit for fifo, limit in limits.items()):
+                break
+        return self._depths_as_timed()
+
+    def _depths_as_timed(self) -> dict[str, int]:
         margins = self._pipeline_margins()
         depths = {fifo: self._depth(fifo, margins.get(fifo, 0)) for fifo in self._fifos}
         return {fifo.channel.identifier: max(depths[fifo], self._depth_if_paced(fifo, depths)) for fifo in depths}
@@ -116,7 +111,10 @@ class _Sizing:
         return most_held(written, read, self._period, FULL_RATE_DEPTH), written, read
 
     def _delay_writer(self, fifo: Fifo) -> None:
-        depth, _, read = self._least_depth(fifo)
+        self._wait_for_room(fifo, self._least_depth(fifo)[0])
+
+    def _wait_for_room(self, fifo: Fifo, depth: int) -> None:
+        _, read = self._times(fifo)
         self._early[fifo.writer].not_before(self._clocks(fifo)[0], shifted(read, -depth, self._period) + 1)
 
     def _hurry_reader(self, fifo: Fifo) -> None:

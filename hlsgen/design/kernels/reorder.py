@@ -104,10 +104,16 @@ class Reorder(Buffer):
         if taken is None or is_rising(taken.indices):
             return
         is_flip = is_identity(taken.indices[::-1], taken.size)
-        goal = storage_goal(1.1 if is_flip else 2.2, taken.size * taken.inner, node.type, setting)
+        rows = taken.size
         plans = list(_by_rows(taken, is_flip, node, setting))
         if is_flip or taken.size == 1:
             plans += _by_several_rows(taken, is_flip, node, setting)
+        elif len(taken.indices) > taken.size:
+            places = _latest_places(taken)
+            plans += _by_spread_rows(taken, places, node, setting)
+            reach = np.abs(places[taken.indices] - np.arange(len(taken.indices))).max()
+            rows = min(int(reach) + 1, rows)
+        goal = storage_goal(1.1 if is_flip else 2.2, rows * taken.inner, node.type, setting)
         for plan in sorted(plans, key=lambda plan: plan.inputs != setting.offered):
             yield replace(plan, storage_goal=goal)
 
@@ -159,6 +165,29 @@ def _by_rows(taken: AxisMap, is_flip: bool, node: Node, setting: Setting) -> Ite
         else:
             kernels = [Reorder.tabled(taken, beats, lanes, node.type, setting)]
         yield from (Plan((given,), (kernel,), result) for kernel in kernels)
+
+
+def _by_spread_rows(taken: AxisMap, places: Array, node: Node, setting: Setting) -> Iterator[Plan]:
+    """Empty rows make the input as long as the output, so that a ring of a few rows does in place of the block."""
+    length = len(taken.indices)
+    spread = replace(taken, size=length, indices=places[taken.indices])
+    rows = Span(length, length).keeping(places)
+    for lanes in setting.units_per_beat(taken.inner, node.size // taken.inner):
+        beats = ceil_div(taken.inner, lanes)
+        given = Layout.of([Span(taken.outer, taken.outer), rows, Span(beats * lanes, taken.inner)], lanes)
+        if given.is_valid:
+            kernel = Reorder.tabled(spread, beats, lanes, node.type, setting)
+            yield Plan((given,), (kernel,), Layout.rows(node.size, taken.inner, lanes))
+
+
+def _latest_places(taken: AxisMap) -> Array:
+    """Where each input row lies among as many as the output has: as late as it can without holding the output up."""
+    rows, length = np.arange(taken.size), len(taken.indices)
+    first_use = np.full(taken.size, length)
+    np.minimum.at(first_use, taken.indices, np.arange(length))
+    lead = (rows - first_use).max()  # by so many rows the input must be ahead in any case
+    most_empty_before = np.clip(first_use + lead - rows, 0, length - taken.size)
+    return np.asarray(rows + np.minimum.accumulate(most_empty_before[::-1])[::-1])
 
 
 def _by_several_rows(taken: AxisMap, is_flip: bool, node: Node, setting: Setting) -> Iterator[Plan]:

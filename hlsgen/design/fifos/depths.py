@@ -1,0 +1,107 @@
+"""Gives each FIFO its depth: the one that keeps the rate, a shallower one that nearly does, or the user's."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections import defaultdict
+from dataclasses import replace
+from functools import cache
+
+from ..buffer import SPARE_BEATS
+from ..connected import connected_parts, on_rings
+from ..model import Design, Fifo, Layer
+from ..schedule import Schedule
+from .deadlock import deepen_until_live
+from .forced import forced_depths
+from .sizing import FULL_RATE_DEPTH, Sizing
+
+_UNNOTICED_SHARE = 200
+"""A frame may always take one part in this many longer than with unbounded FIFOs."""
+_SLOWEST_OVER_LIMIT = 1.098
+"""How slow a frame may get for the sake of shallow FIFOs, over the beats of the busiest port or tensor."""
+_SIZES_TRIED = 128
+
+
+def with_depths(design: Design) -> Design:
+    fifos = design.fifos
+    ringed, inputs = on_rings(fifos), defaultdict(list)
+    for fifo in fifos:
+        inputs[fifo.reader].append(fifo.writer)
+    part_of, parts = connected_parts(range(len(design.layers)), inputs.__getitem__), defaultdict(list)
+    for fifo in fifos:
+        parts[part_of[fifo.reader]].append(fifo)
+    sized: dict[str, int] = {}
+    period = max(layer.trips for layer in design.layers)
+    for own in parts.values():
+        own_depths, own_period = _sized(design, own, ringed)
+        sized, period = sized | own_depths, max(period, own_period)
+    forced = forced_depths(design, sized)
+    depths = sized | forced
+    if any(depths[fifo.channel.identifier] < sized[fifo.channel.identifier] for fifo in ringed):
+        depths |= deepen_until_live(design, [fifo for fifo in fifos if fifo in ringed], depths, forced)
+    return replace(design, depths=depths, period=period)
+
+
+def _sized(design: Design, fifos: list[Fifo], ringed: set[Fifo]) -> tuple[dict[str, int], int]:
+    """The depths in one connected part of the design, and the clocks a frame that they sustain."""
+    layers = {at: design.layers[at] for fifo in fifos for at in (fifo.writer, fifo.reader)}
+    schedules = {at: layer.kernel_schedule() for at, layer in layers.items()}
+    slowest = max(schedule.trips for schedule in schedules.values())
+    period = slowest + slowest // _UNNOTICED_SHARE
+    choices = [schedules]
+    # A schedule ties a RAM's last writes to its next frame's reads. Before a join, that would hold up a whole frame.
+    on_ring = {fifo.reader for fifo in fifos if fifo in ringed}
+    if apart := {at: schedules[at].frames_apart() for at in on_ring if schedules[at].overlaps_within(slowest)}:
+        choices.append(schedules | apart)
+    depths = min(
+        (Sizing(design, fifos, ringed, each, period).depths() for each in choices),
+        key=lambda depths: sum(_bits(fifo, depths) for fifo in fifos),
+    )
+    if design.options.target_cycles or not all(map(_keeps_no_block, layers.values())):
+        return depths, period
+    return _shallower(design, fifos, ringed, schedules, depths, period)
+
+
+def _shallower(
+    design: Design,
+    fifos: list[Fifo],
+    ringed: set[Fifo],
+    schedules: dict[int, Schedule],
+    depths: dict[str, int],
+    period: int,
+) -> tuple[dict[str, int], int]:
+    """Lets the input wait a little, where the full rate takes a FIFO of many rows in a job that needs none.
+
+    That happens between a slice and a pad: one drops beats while the other has none to add, and the other way round.
+    """
+    streams = {channel for at in schedules for channel in design.layers[at].inputs + design.layers[at].outputs}
+    ports = [port.channel for port in design.inputs + design.outputs if port.channel in streams]
+    port_lanes = max(port.lanes for port in ports)
+    busiest = max(*(port.beats for port in ports), *(each.beats * each.lanes // port_lanes for each in streams))
+    slower = int(_SLOWEST_OVER_LIMIT * busiest / design.options.frames_per_call)
+    spare = SPARE_BEATS * max(port.beat_bits for port in ports)
+
+    def deepest(depths: dict[str, int]) -> int:
+        """In bits. A FIFO on a ring does not count, as it holds what a join waits for at any rate."""
+        return max((_bits(fifo, depths) for fifo in fifos if fifo not in ringed), default=0)
+
+    @cache
+    def within(bits: int) -> dict[str, int]:
+        most = {fifo: max(bits // fifo.channel.beat_bits, FULL_RATE_DEPTH) for fifo in fifos if fifo not in ringed}
+        limits = {fifo: min(depth, depths[fifo.channel.identifier]) for fifo, depth in most.items()}
+        return Sizing(design, fifos, ringed, schedules, slower).depths_within(limits)
+
+    worthwhile = range(spare, deepest(depths) // 2 + 1, max(spare // 8, deepest(depths) // _SIZES_TRIED))
+    at = bisect_left(worthwhile, True, key=lambda bits: deepest(within(bits)) <= bits) if slower > period else None
+    if at is None or at == len(worthwhile):
+        return depths, period
+    return within(worthwhile[at]), slower
+
+
+def _bits(fifo: Fifo, depths: dict[str, int]) -> int:
+    return depths[fifo.channel.identifier] * fifo.channel.beat_bits
+
+
+def _keeps_no_block(layer: Layer) -> bool:
+    """Beside a RAM of blocks or of weights, a FIFO is too small a saving to pay for with the rate."""
+    return layer.kernel.is_lockstep and not layer.kernel.folds
