@@ -195,7 +195,7 @@ def test_names_are_text(tmp_path, backend):
 
 def test_the_format_version_is_checked(tmp_path):
     hlsgen.convert(swap(), tmp_path)
-    edit(tmp_path / "hlsgen.json", '"format": 2', '"format": 99')
+    edit(tmp_path / "hlsgen.json", '"format": 3', '"format": 99')
     with pytest.raises(hlsgen.Error, match=r"format version 99.*upgrade hlsgen"):
         hlsgen.load(tmp_path)
 

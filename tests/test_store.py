@@ -106,3 +106,21 @@ def test_a_quantized_project_of_format_1_runs_its_own_firmware(tmp_path):
     edit(tmp_path / "firmware/myproject.cpp", "NNET_DATAFLOW", "mlp_x.read();")
     with pytest.raises(hlsgen.ToolError, match="mlp_x was read while empty"):
         hlsgen.load(tmp_path).verify(x)
+
+
+def test_a_project_of_format_2_opens_predicts_verifies_and_reports(tmp_path):
+    """A transpose in RAM, a folded Gemm of floats and a Sigmoid, with the results that the release gave."""
+    shutil.unpack_archive(ROOT / "tests/formats/project-2.tar.gz", tmp_path, filter="data")
+    stored = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+    assert json.loads(stored[tmp_path / "hlsgen.json"])["format"] == 2
+    project = hlsgen.load(tmp_path)
+    x, expected = np.load(tmp_path / "inputs.npz")["x"], np.load(tmp_path / "results.npz")["y"]
+    for results in (project.predict(x), project.golden(x), project.trace(x)["squash"]):
+        np.testing.assert_array_equal(results, expected)
+    assert project.verify(x).source["max_error"] == pytest.approx(0.00226, abs=1e-5)
+    report = project.report(check=True)
+    figures = report.to_dict()
+    assert [(layer["name"], layer["kernel"]) for layer in figures["layers"]] == [("turn", "swap"), ("dense", "dense")]
+    assert (figures["latency_cycles"], figures["buffer_bits"], figures["multipliers"]) == (118, 3924, 12)
+    assert "turn" in report.to_html()
+    assert stored == {path: path.read_bytes() for path in stored}

@@ -21,7 +21,6 @@ def _facts_of(layer: Layer, frames: int, resources: Resources) -> LayerFacts:
         input_lanes=[channel.lanes for channel in layer.inputs],
         output_lanes=[channel.lanes for channel in layer.outputs],
         cycles_limit=max(kernel.least_clocks * frames, *(channel.beats for channel in layer.inputs + layer.outputs)),
-        latency_limit=None,
         ram_bits=bits_in(parts, "ram"),
         register_bits=bits_in(parts, "registers"),
         buffer_limit=kernel.least_bits,

@@ -10,7 +10,7 @@ from ..options import Options
 from .migrations import Document, migrate
 
 MANIFEST = "hlsgen.json"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 def _from_format_1(old: Document) -> Document:
@@ -21,9 +21,15 @@ def _from_format_1(old: Document) -> Document:
     return old | {"layers": layers}
 
 
+def _from_format_2(old: Document) -> Document:
+    layers = [{key: value for key, value in each.items() if key != "latency_limit"} for each in old["layers"]]
+    return old | {"layers": layers}
+
+
 _MIGRATIONS: dict[int, Callable[[Document], Document]] = {
     # A field that is added with a default needs no step here.
     1: _from_format_1,
+    2: _from_format_2,
 }
 
 
@@ -41,7 +47,6 @@ class LayerFacts(msgspec.Struct, frozen=True):
     input_lanes: list[int]
     output_lanes: list[int]
     cycles_limit: int
-    latency_limit: int | None
     ram_bits: int
     register_bits: int
     buffer_limit: int | None
