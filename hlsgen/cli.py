@@ -115,15 +115,14 @@ def _conversion_flags(function: Callable[..., Outcome]) -> Callable[..., Outcome
 
 def _project(reads: Path | None = None, writes: Path | None = None, *, model: Path, **conversion: Any) -> Project:
     """The project of a command that reads and writes one more file each. Neither may harm the other, or the project."""
-    from .store.folder import check_outside_project
+    from .store.outputs import check_output
     from .store.paths import check_apart
 
-    read, written = [path for path in (reads, conversion["config"]) if path], [writes] if writes else []
+    read, written = [reads] if reads else [], [writes] if writes else []
     check_apart(written, read)
     project = _open_or_convert(model, read, written, **conversion)
     if writes:
-        with about(writes):
-            check_outside_project(writes, project.path)
+        check_output(writes, project.path)
     return project
 
 
@@ -146,7 +145,8 @@ def _open_or_convert(
     from .pipeline import convert_with
 
     folder = output_dir or Path(f"{model.stem}_prj")
-    return convert_with(model, folder, _option_sets(config, flags), force, if_needed, reads, writes)
+    option_files = [config] if config else []
+    return convert_with(model, folder, _option_sets(config, flags), force, if_needed, option_files, reads, writes)
 
 
 def _given(flags: dict[str, Any]) -> dict[str, Any]:
@@ -211,6 +211,7 @@ def csim(
 ) -> Outcome:
     """Compile and simulate, and compare with the golden model."""
     from .samples.sample_files import check_output_path, read_samples, write_samples
+    from .store.outputs import replacing
 
     project = _project(input_file, output_file, **conversion)
     names = list(project.output_shapes)
@@ -221,7 +222,9 @@ def csim(
         data, samples=samples, seed=seed, simulator=simulator, vendor_include=vendor_include, tolerance=tolerance
     )
     if output_file:
-        write_samples(output_file, result.outputs if len(names) > 1 else {names[0]: result.outputs}, result.samples)
+        results = result.outputs if len(names) > 1 else {names[0]: result.outputs}
+        with replacing(output_file) as file:
+            write_samples(file, output_file.suffix.lower(), results, result.samples)
     return result.to_dict() | {"project": str(project.path)}, f"{result}\nproject: {project.path}"
 
 
@@ -233,10 +236,12 @@ def csim(
 @click.option("--stall-seed", type=int, metavar="N", help="Let the ports stall at random.")
 def report(html: Path | None, check: bool, stall_seed: int | None, **conversion: Any) -> Outcome:
     """Show cycles, buffers and FIFOs, with no vendor tool."""
+    from .store.outputs import replacing
+
     figures = _project(writes=html, **conversion).report(check=check, stall_seed=stall_seed)
     if html:
-        with about(html):
-            html.write_text(figures.to_html(), encoding="utf-8")
+        with replacing(html) as file:
+            file.write(figures.to_html().encode())
     return figures.to_dict(), str(figures)
 
 

@@ -29,6 +29,7 @@ from .samples.stimuli import bench_codes
 from .store.contents import GRAPH_FILE, SOURCE_FILE, Contents, PathLike
 from .store.folder import current_manifest, digest, write_project
 from .store.graph_file import dump_graph
+from .store.outputs import describe_sources
 from .store.paths import check_apart
 
 _ELEMENTS_IN_TESTBENCH = 1 << 20
@@ -51,6 +52,7 @@ def convert_with(
     option_sets: list[Any],
     force: bool,
     if_needed: bool = False,
+    option_files: Sequence[Path] = (),
     reads: Sequence[Path] = (),
     writes: Sequence[Path] = (),
 ) -> Project:
@@ -60,7 +62,8 @@ def convert_with(
     """
     with working("converting"):
         reading = read(model, option_sets)
-        reads = [*reads, *reading.files]
+        sources = [*option_files, *reading.files]
+        reads = [*reads, *sources]
         check_apart(writes, reads)
         options, graph, backend = reading.options, reading.graph, find_backend(reading.options.backend)
         stored = {GRAPH_FILE: dump_graph(graph)} | ({SOURCE_FILE: reading.source} if reading.source else {})
@@ -75,7 +78,9 @@ def convert_with(
         calls = int(np.clip(_ELEMENTS_IN_TESTBENCH // elements, 1, 4))
         files = render_project(design, graph, backend, calls) | stored | _golden_vectors(design, reading, calls)
         with about(folder):
-            manifest = write_project(folder, files, describe(design, fingerprint, reading.typical), force, reads)
+            manifest = describe(design, fingerprint, reading.typical)
+            manifest = msgspec.structs.replace(manifest, sources=describe_sources(sources, folder))
+            manifest = write_project(folder, files, manifest, force, reads)
     return Project(folder, Contents(folder.absolute(), manifest, graph))
 
 

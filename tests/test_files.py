@@ -95,7 +95,8 @@ def test_yaml_as_people_type_it(tmp_path):
     for name, text in (("tidy.yaml", TIDY), ("typed.YML", TYPED)):
         (tmp_path / name).write_bytes(text.encode())
         project = hlsgen.convert(tmp_path / name, tmp_path / name[:4])
-    assert (tmp_path / "tidy/hlsgen.json").read_text() == (tmp_path / "type/hlsgen.json").read_text()
+    tidy, typed = (json.loads((tmp_path / name / "hlsgen.json").read_text()) for name in ("tidy", "type"))
+    assert tidy | {"sources": None} == typed | {"sources": None}
     x = np.arange(320).reshape(8, 10, 4) / 64
     np.testing.assert_array_equal(project.golden(x), x.transpose(2, 0, 1)[1:3, ::-1].sum(1, keepdims=True) / 8)
 

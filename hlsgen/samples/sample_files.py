@@ -6,7 +6,8 @@ import zipfile
 from collections.abc import Mapping
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -127,21 +128,17 @@ def check_output_path(path: Path, outputs: int) -> None:
         )
 
 
-def write_samples(path: Path, results: Mapping[str, Array], samples: int) -> None:
-    suffix = path.suffix.lower()
-    with about(path):
-        if suffix in _TEXT:
-            parts = [(values + np.uint8(0)).reshape(samples, -1).tolist() for values in results.values()]
-            rows = (
-                _TEXT[suffix].join(str(value) for part in row for value in part) for row in zip(*parts, strict=True)
-            )
-            path.write_text("".join(f"{row}\n" for row in rows))
-        elif suffix == ".npy":
-            with path.open("wb") as file:
-                np.save(file, next(iter(results.values())))
-        else:
-            # numpy.savez takes names as keywords, and so cannot take them all.
-            with zipfile.ZipFile(path, "w") as archive:
-                for name, values in results.items():
-                    with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                        np.save(member, values)
+def write_samples(file: BinaryIO, suffix: str, results: Mapping[str, Array], samples: int) -> None:
+    if suffix in _TEXT:
+        parts = [(values + np.uint8(0)).reshape(samples, -1).tolist() for values in results.values()]
+        for row in zip(*parts, strict=True):
+            file.write(_TEXT[suffix].join(str(value) for part in row for value in part).encode() + b"\n")
+    elif suffix == ".npy":
+        # Given a real file, numpy writes through a buffer of C's, and can miss a full disk.
+        np.save(SimpleNamespace(write=file.write), next(iter(results.values())))
+    else:
+        # numpy.savez takes names as keywords, and so cannot take them all.
+        with zipfile.ZipFile(file, "w") as archive:
+            for name, values in results.items():
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    np.save(member, values)

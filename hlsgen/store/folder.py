@@ -150,14 +150,6 @@ def _check_spared(folder: Path, names: Sequence[str], spared: Sequence[Path]) ->
             raise Error(f"converting would replace {path}, which it reads; move that file, or pick another folder")
 
 
-def check_outside_project(path: Path, folder: Path) -> None:
-    """Refuses to let a result replace a file that the project was written with, or that its compiler reads."""
-    own = [folder / name for name in [*_recorded(folder), MANIFEST]]
-    own += [*folder.glob("firmware/**/*"), *folder.glob("sim/**/*")]
-    if path.resolve().is_relative_to((folder / WORK).resolve()) or any(same_file(path, each) for each in own):
-        raise Error("this file belongs to the project; write to another one")
-
-
 def current_manifest(folder: Path, fingerprint: str) -> Manifest | None:
     """The folder's manifest, if it holds all the files of this very conversion, edited or not."""
     if not (folder / MANIFEST).is_file():

@@ -71,6 +71,16 @@ class ChannelFacts(msgspec.Struct, frozen=True):
     """Of its FIFO, or of an output's register."""
 
 
+class SourceFacts(msgspec.Struct, frozen=True):
+    """How to know a file that the project came from, with no word of where it lies."""
+
+    size: int
+    content: str
+    """The SHA-256 of its bytes."""
+    place: str
+    """The SHA-256 of its path from the project's folder."""
+
+
 class Manifest(msgspec.Struct, frozen=True):
     format: int
     fingerprint: str
@@ -83,6 +93,8 @@ class Manifest(msgspec.Struct, frozen=True):
     """The range of each input's calibration samples."""
     files: dict[str, str] = {}
     """The SHA-256 of every file as hlsgen wrote it."""
+    sources: list[SourceFacts] = []
+    """The model, its external weights, the file of options and the calibration samples. None before format 3."""
 
 
 def encode_manifest(manifest: Manifest) -> bytes:
