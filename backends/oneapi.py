@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hlsgen.backend import Backend, Command, read_figure
+from hlsgen.design.resources.cost import AGILEX
 from hlsgen.design.target import Target
 from hlsgen.design.words import Word
 from hlsgen.errors import Error
@@ -39,7 +40,7 @@ class OneApi(Backend):
     name, title, family = "oneapi", "Intel oneAPI", "oneapi"
     default_part = "Agilex7"
     # A missed interval is a compile error here, and Intel's own on-chip cache needs a distance of 7.
-    target = Target(distance=8)
+    target = Target(distance=8, fabric=AGILEX)
     port_headers = ("port_oneapi.h",)
     words_header = "words_oneapi.h"
     build_files = ("CMakeLists.txt",)

@@ -21,6 +21,21 @@ _RESERVED_WORDS = """
     beats block complete cyclic depth dim factor off port type variable
     always assign begin buf end inout input module output reg wire in out signal entity
 """
+# Vitis HLS adds _r to a port that is called `start`, or by a keyword of Verilog or VHDL.
+_RENAMED_PORTS = """
+    start
+    automatic bufif0 bufif1 casex casez cell cmos config deassign defparam design disable edge endcase endconfig
+    endfunction endgenerate endmodule endprimitive endspecify endtable endtask event force forever fork function
+    generate genvar highz0 highz1 ifnone incdir include initial instance integer join large liblist library localparam
+    macromodule medium nand negedge nmos nor noshowcancelled notif0 notif1 parameter pmos posedge primitive pull0 pull1
+    pulldown pullup pulsestyle_ondetect pulsestyle_onevent rcmos real realtime release repeat rnmos rpmos rtran rtranif0
+    rtranif1 scalared showcancelled small specify specparam strong0 strong1 supply0 supply1 table task time tran tranif0
+    tranif1 tri tri0 tri1 triand trior trireg use uwire vectored wait wand weak0 weak1 wor xnor
+    abs access after alias all architecture array attribute body buffer bus component configuration disconnect downto
+    elsif exit file generic group guarded impure inertial is label linkage literal loop map mod next null of on open
+    others package postponed procedure process pure range record reject rem report rol ror select severity shared sla
+    sll sra srl subtype then to transport unaffected units until when with
+""".split()  # noqa: SIM905
 _SUFFIX_WORDS = "_beat _block _config _epilogue _finish _id _kernel _pipe _table _task _type"
 _SUFFIXES = tuple(_SUFFIX_WORDS.split())
 """What templates add to an identifier. None may end in one, lest two clash. Removing one would rename ports."""
@@ -80,6 +95,11 @@ class Namer:
     def __init__(self, *taken: str) -> None:
         self._taken = {*_RESERVED, *taken}
         self._last: dict[str, int] = {}
+
+    def port(self, name: str) -> str:
+        """One that AMD's tools keep for the port's pins."""
+        identifier = self(name)
+        return self(name) if identifier in _RENAMED_PORTS else identifier
 
     def __call__(self, name: str) -> str:
         letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().lower()

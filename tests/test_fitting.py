@@ -67,6 +67,13 @@ def test_blocks_follow_their_shapes():
     assert (wide.resources(ULTRASCALE_PLUS).dsp, wide.resources(SEVEN_SERIES).dsp) == (5, 10)
 
 
+@pytest.mark.parametrize("part", ["Agilex7", "10AX115S2F45I1SG"])
+@pytest.mark.parametrize(("lanes", "padded"), [(4, 4), (5, 8)])
+def test_intel_parts_are_priced_in_m20ks_with_padded_lanes(part, lanes, padded):
+    design = planned(single(lambda x: x[::-1], (1024, lanes), "int20"), backend="oneapi", part=part)
+    assert estimate(design, part).total.bram18 == padded  # each of 1,024 words of 20 bits
+
+
 def test_the_report_adds_up_and_shows_the_part(tmp_path):
     weights = np.random.default_rng(0).integers(-100, 100, (64, 64))
     model = single(lambda x: (x @ weights)[::-1] + x, (128, 64), "int8")
@@ -83,6 +90,16 @@ def test_the_report_adds_up_and_shows_the_part(tmp_path):
     assert re.search(rf"{ZYNQ} +53,200 +106,400 +280 +0 +220", str(report))
     assert "frames a second at 125 MHz" in str(report)
     assert "<b>DSP</b> 8 of 220" in report.to_html()
+    widths = re.findall(r"width: ([\d.]+)%", report.to_html().partition("<b>DSP</b>")[2].partition("</div>")[0])
+    assert sum(map(float, widths)) == pytest.approx(100 * 8 / 220, abs=0.02)
+
+
+def test_no_port_has_a_name_that_vitis_would_change():
+    names = ["input", "out", "Start", "real", "label", "next", "image"]
+    inputs = [hlsgen.Input(name, (4,), "int8") for name in names]
+    design = planned(hlsgen.Model(inputs, {"buffer": hlsgen.concatenate(inputs)}))
+    pins = [port.channel.identifier for port in design.inputs + design.outputs]
+    assert pins == ["input_1", "out_1", "start_1", "real_1", "label_1", "next_1", "image", "buffer_1"]
 
 
 def test_an_unknown_part_is_said_to_be_unchecked(tmp_path):

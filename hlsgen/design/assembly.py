@@ -38,8 +38,8 @@ class Assembly:
         self._name_channel, self._name_layer = channel_namer(options.project_name), layer_namer(options.project_name)
         self._named_layers: set[str] = set()
         self._applied: set[tuple[str, str]] = set()
-        self.input_identifiers = {name: self._name_channel(name) for name in graph.inputs}
-        self.output_identifiers = {name: self._name_channel(name) for name in graph.outputs}
+        self.input_identifiers = {name: self._name_channel.port(name) for name in graph.inputs}
+        self.output_identifiers = {name: self._name_channel.port(name) for name in graph.outputs}
 
     def option(self, names: Sequence[str], key: str) -> Any:
         """A layer option that the caller gives its effect."""

@@ -4,8 +4,8 @@ from .numbers import index_bits
 from .resources.cost import Logic, Memory, Part
 
 
-def line_parts(length: int, word_bits: int, distance: int) -> list[Part]:
+def line_parts(length: int, lanes: int, lane_bits: int, distance: int) -> list[Part]:
     counter = Logic("counter", index_bits(length))
-    if not word_bits:
+    if not lanes * lane_bits:
         return [counter]
-    return [Memory("ram" if length >= distance else "registers", length, word_bits), counter]
+    return [Memory("ram" if length >= distance else "registers", length, lanes * lane_bits, lanes=lanes), counter]

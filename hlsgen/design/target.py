@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ..types import Type
+from .resources.cost import ULTRASCALE_PLUS, Fabric
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class Target:
     """A RAM of more words than that is a cascade, and takes up to 9 clocks to read."""
     pipeline_depth: int = 16
     """The stages that the tool is taken to give a kernel, unless its arithmetic is long or the clock short."""
+    fabric: Fabric = ULTRASCALE_PLUS
+    """What a part that hlsgen does not know is taken to be made of."""
 
     def distance_for(self, words: int) -> int:
         return self.distance if words <= self.deep_ram_words else max(self.distance, self.deep_ram_distance)

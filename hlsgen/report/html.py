@@ -63,13 +63,17 @@ def _spans(timeline: Sequence[Sequence[int]]) -> list[tuple[str, int, int, float
 
 
 def _area_bars(figures: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """For each resource in use, a bar that is cut into what takes it, the largest first."""
+    """For each resource in use, a bar that is cut into what takes it, the largest first.
+
+    The whole width is the part, or the design if that is more or the part is unknown.
+    """
     bars = []
     for key, heading in HEADINGS.items():
         if total := figures["resources"] and figures["resources"][key]:
             rows = sorted(((name, row[key]) for name, row in resource_rows(figures) if row[key]), key=lambda x: -x[1])
             capacity = figures["capacity"] and figures["capacity"][key]
-            pieces = [{"name": name, "count": count, "share": count / total} for name, count in rows]
+            whole = max(total, capacity or 0)
+            pieces = [{"name": name, "count": count, "share": count / whole} for name, count in rows]
             bars.append({"heading": heading, "total": total, "capacity": capacity, "pieces": pieces})
     return bars
 

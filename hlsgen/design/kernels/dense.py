@@ -122,9 +122,11 @@ class Dense(Kernel):
         folds, arithmetic, x_bits = self._folds, self.arithmetic_parts(), self.node.inputs[0].type.width
         if self.shared_over:
             return shared(arithmetic, self.shared_over)
-        stored_bits = self.folding.inputs * x_bits if folds.outputs > 1 else 0
+        stored_lanes = self.folding.inputs if folds.outputs > 1 else 0
         sum_bits = self.output.lanes * self.node.type.width if folds.inputs > 1 else 0
-        lines = [*line_parts(folds.inputs, stored_bits, self.distance), *line_parts(1, sum_bits, self.distance)]
+        lines = line_parts(folds.inputs, stored_lanes, x_bits, self.distance) + line_parts(
+            1, 1, sum_bits, self.distance
+        )
         return [*arithmetic, *lines, Logic("adder", sum_bits), Logic("counter", 2 * index_bits(math.prod(folds)))]
 
     def schedule(self) -> Schedule:

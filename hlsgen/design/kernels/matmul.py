@@ -151,11 +151,11 @@ class MatMul(Buffer):
     def parts(self) -> list[Part]:
         node, folding, (output_folds, input_folds) = self.tiling.node, self.tiling.folding, self._folds
         ram = Memory("ram", self.flow.capacity // self._word_parts, self.type.width, math.prod(folding))
-        vector_bits = folding.inputs * node.inputs[0].type.width if output_folds > 1 else 0
+        vector_lanes = folding.inputs if output_folds > 1 else 0
         sum_bits = self.output.lanes * node.type.width if input_folds > 1 else 0
         lines = [
-            *line_parts(input_folds, vector_bits, self.flow.distance),
-            *line_parts(1, sum_bits, self.flow.distance),
+            *line_parts(input_folds, vector_lanes, node.inputs[0].type.width, self.flow.distance),
+            *line_parts(1, 1, sum_bits, self.flow.distance),
         ]
         return [ram, *self._arithmetic.parts(), *lines, Logic("adder", sum_bits), *self.control_parts()]
 

@@ -94,7 +94,7 @@ class Reduce(Kernel):
     def parts(self) -> list[Part]:
         sizes = self.sizes
         updates = self.output.lanes * (sizes.taps - (sizes.steps == 1))
-        line = line_parts(sizes.open, self.least_bits // sizes.open, sizes.distance)
+        line = line_parts(sizes.open, self.output.lanes, self._value_bits if sizes.steps > 1 else 0, sizes.distance)
         control = [*line, Logic("counter", index_bits(sizes.steps))]
         if sizes.operation == _SUM:
             return [*control, Logic("adder", self._value_bits, updates)]

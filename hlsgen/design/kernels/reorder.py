@@ -132,8 +132,8 @@ class Reorder(Buffer):
         return "in place" if self.reader.alternates or self.reader.last_cell else ""
 
     def parts(self) -> list[Part]:
-        depth = self.flow.capacity
-        parts = [Memory("ram", depth, self.output.lanes * self.type.width), *self.control_parts()]
+        depth, lanes = self.flow.capacity, self.output.lanes
+        parts = [Memory("ram", depth, lanes * self.type.width, lanes=lanes), *self.control_parts()]
         if self.reader.row_start:
             parts.append(Memory("control", self.reader.size[-1], index_bits(depth)))
         if self.reader.last_cell:

@@ -68,7 +68,8 @@ class Repeat(Kernel):
     def parts(self) -> list[Part]:
         bits, rows = self.output.lanes * self.type.width, len(self.is_new)
         control: list[Part] = [Memory("control", rows, 1), Logic("counter", index_bits(rows))]
-        return [*line_parts(self.row_beats, bits, self.distance), Logic("multiplexer", bits), *control]
+        line = line_parts(self.row_beats, self.output.lanes, self.type.width, self.distance)
+        return [*line, Logic("multiplexer", bits), *control]
 
     def schedule(self) -> Schedule:
         clocks = np.arange(self.trips)

@@ -129,7 +129,8 @@ class Scan(Kernel):
         if self.shared_over:
             return shared(arithmetic * (self.sequences * self.node.shape[1]), self.shared_over)
         (unit_folds, input_folds), types = self._folds, _op(self.node).states
-        states = Memory("ram", 2 * unit_folds, self.units * len(types) * joint_type(types).width)
+        lanes = self.units * len(types)
+        states = Memory("ram", 2 * unit_folds, lanes * joint_type(types).width, lanes=lanes)
         vector = Memory("ram", 2 * input_folds, types[0].width, self.product.folding.inputs)
         sum_bits = self.product.folding.outputs * self.cell.product.type.width if input_folds > 1 else 0
         counters = Logic("counter", 2 * index_bits(unit_folds * input_folds) + index_bits(self.trips))

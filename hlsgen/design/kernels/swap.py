@@ -104,7 +104,7 @@ class Swap(Buffer):
         element = size_of(self.digits.shared)
         together = banks.group_size if banks.input_is_wide else element  # banks that are written as one word
         return [
-            Memory("ram", banks.depth, together * bits, banks.groups * banks.group_size // together),
+            Memory("ram", banks.depth, together * bits, banks.groups * banks.group_size // together, lanes=together),
             shifter(banks.groups, banks.groups * banks.group_size * bits),
             shifter(banks.groups, banks.groups * element * bits),
             Logic(

@@ -104,10 +104,11 @@ class Window(Kernel):
 
     def parts(self) -> list[Part]:
         sizes, rows, columns = self.sizes, self.sizes.rows, self.sizes.columns
-        bits = sizes.lanes * sizes.data_t.width
+        width, bits = sizes.data_t.width, sizes.lanes * sizes.data_t.width
+        above, before = (rows.taps - 1) * sizes.lanes, (columns.taps - 1) * rows.taps * sizes.lanes
         return [
-            *line_parts(rows.dilation * columns.padded * sizes.pixel_beats, (rows.taps - 1) * bits, sizes.distance),
-            *line_parts(columns.dilation * sizes.pixel_beats, (columns.taps - 1) * rows.taps * bits, sizes.distance),
+            *line_parts(rows.dilation * columns.padded * sizes.pixel_beats, above, width, sizes.distance),
+            *line_parts(columns.dilation * sizes.pixel_beats, before, width, sizes.distance),
             Logic("counter", index_bits(self.trips) + 8),
             Logic("multiplexer", bits),
         ]

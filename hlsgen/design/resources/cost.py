@@ -7,10 +7,10 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from ..numbers import ceil_div, index_bits
+from ..numbers import ceil_div, ceil_power_of_two, index_bits
 
 _LUTS_PER_BRAM18 = 200
 _LUTS_PER_DSP = 150
@@ -46,12 +46,14 @@ class Fabric:
     lut_ram_group: int
     """The LUTs that work together as distributed RAM."""
     lut_ram_shapes: tuple[tuple[int, int], ...]
+    pads_rams: bool = False
+    """Whether the tool takes a RAM's lanes, or its banks, only in powers of two."""
 
 
 _BRAM18_SHAPES = ((512, 36), (1024, 18), (2048, 9), (4096, 4), (8192, 2), (16384, 1))
 SEVEN_SERIES = Fabric((18, 25), _BRAM18_SHAPES, 4, ((32, 6), (64, 3)))
 ULTRASCALE_PLUS = Fabric((18, 27), _BRAM18_SHAPES, 8, ((32, 14), (64, 7)))
-AGILEX = Fabric((18, 19), ((512, 40), (1024, 20), (2048, 10)), 20, ((32, 20),))
+AGILEX = Fabric((18, 19), ((512, 40), (1024, 20), (2048, 10)), 20, ((32, 20),), pads_rams=True)
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,8 @@ class Memory:
     in_uram: bool = False
     copies: int = 1
     """How many times the banks hold each entry of a ROM."""
+    lanes: int = 1
+    """The elements in a RAM's word."""
 
     @property
     def bits(self) -> int:
@@ -101,6 +105,8 @@ class Memory:
             return Logic("state", self.bits).resources(fabric)
         if self.depth <= 1 and self.kind != "fifo":
             return Resources()
+        if fabric.pads_rams and self.kind == "ram":
+            return self._padded().resources(replace(fabric, pads_rams=False))
         if self.in_uram:
             return Resources(uram=self._blocks(_URAM_SHAPE)) * self.banks
         in_blocks, in_luts = self._in_blocks(fabric), self._in_luts(fabric)
@@ -109,6 +115,12 @@ class Memory:
         else:
             takes_blocks = self._ram_layers(fabric)[0] > _RAM_LUTS_WORTH_A_BLOCK * in_blocks.bram18
         return (in_blocks if takes_blocks and not self._is_shallow_fifo else in_luts) * self.banks
+
+    def _padded(self) -> Memory:
+        elements = ceil_power_of_two(self.lanes * self.banks)
+        if self.banks > 1:
+            return replace(self, banks=ceil_div(elements, self.lanes))
+        return replace(self, word_bits=self.word_bits // self.lanes * elements, lanes=elements)
 
     @property
     def _is_shallow_fifo(self) -> bool:

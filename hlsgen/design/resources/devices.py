@@ -102,10 +102,10 @@ def find_device(part: str) -> Device | None:
     return DEVICES.get(spelt)
 
 
-def fabric_of(part: str) -> Fabric:
-    """An unknown part is taken for UltraScale+, unless its number says 7-series."""
+def fabric_of(part: str, otherwise: Fabric) -> Fabric:
+    """An unknown part is of the back end's usual family, unless its number says 7-series."""
     device = find_device(part)
-    return device.fabric if device else SEVEN_SERIES if re.match(r"x[caq]7", part, re.I) else ULTRASCALE_PLUS
+    return device.fabric if device else SEVEN_SERIES if re.match(r"x[caq]7", part, re.I) else otherwise
 
 
 def unchecked_remark(part: str) -> str:
