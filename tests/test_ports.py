@@ -30,6 +30,7 @@ def test_formats_in_verilog(tmp_path, open_tools):
     assert {name: bits for name, bits in pins.items() if name.startswith(("case0", "case1"))} == {
         **{"case0_in0_TDATA": 64, "case0_in0_TKEEP": 8, "case0_in0_TLAST": 1, "case1_in0_TDATA": 51},
         **{"case0_TDATA": 32, "case0_TKEEP": 4, "case0_TLAST": 1, "case1_TDATA": 68},
+        **{"case0_in0_TSTRB": 8, "case0_TSTRB": 4},
     }
 
 

@@ -47,6 +47,8 @@ def test_kernels_equal_numpy_and_keep_the_reported_rate(tmp_path, name):
     clocks, reported = project.verify(samples=4, **RTL).clocks, project.report().to_dict()["call"]["cycles"]
     stages = sum(kernel.stages + 2 for kernel in build_design(open_contents(tmp_path)).summary.kernels)
     assert 0.97 * reported <= clocks["cycles_per_call"] <= 1.03 * reported + stages
+    latency = project.report().to_dict()["latency_cycles"]
+    assert 0.9 * latency <= clocks["latency_cycles"] <= 1.03 * latency + stages
     rest_between_calls = find_backend(backend).target.distance
     assert 2 * clocks["cycles_per_frame"] <= 1.03 * reported + max(stages, rest_between_calls)
 
@@ -79,7 +81,7 @@ def test_io_parallel_is_a_pipeline_whose_depth_follows_the_clock(tmp_path, backe
         project = hlsgen.convert(model, tmp_path, backend=backend, io_type="io_parallel", clock_period=period)
         clocks = project.verify(**RTL).clocks
         assert clocks["cycles_per_frame"] == 1
-        latencies.append(clocks["latency_cycles"])
+        latencies.append(clocks["first_beat_cycles"])
     assert latencies[0] > latencies[1] >= 1
     assert "output wire flipped_ap_vld" in project.verilog().read_text()
 
@@ -100,6 +102,13 @@ def test_the_commands_and_the_cache(tmp_path):
     assert path.stat().st_mtime_ns == made
     assert "did you mean 'open'" in cli("synth", tmp_path, "--tool", "opn").stderr
     assert "for the vendor's tool" in cli("synth", tmp_path, "--tool", "open", "--cosim").stderr
+
+
+def test_kernels_have_the_names_that_the_report_gives_them(tmp_path):
+    project = hlsgen.convert(single(lambda x: x.T, (4, 4), "uint8"), tmp_path, lanes=2, port_format="dma")
+    names = [kernel["name"] for kernel in synthesize(open_contents(tmp_path), place=False)["kernels"]]
+    assert names[:-1] == [layer["identifier"] for layer in project.report().to_dict()["layers"]]
+    assert len(set(names)) == len(names) > 3
 
 
 def test_the_verilog_follows_the_cpp(tmp_path):
@@ -264,3 +273,14 @@ def test_the_testbench_sees_a_broken_handshake(tmp_path):
     edit(design.path, "if (room) data <= tail;", "data <= tail;")
     with pytest.raises(ToolError, match=r"y changed at clock \d+, before its beat was taken"):
         Bench(design).run({"x": BYTES}, {"y": len(BYTES)}, Traffic(0, 50))
+
+
+@pytest.mark.parametrize(("gated", "fault"), [("x_ap_pop && ap_rst_n", "x is ready"), ("full && !rst", "y is valid")])
+def test_no_beat_passes_in_reset_behind_a_running_source(tmp_path, gated, fault):
+    design = by_hand(tmp_path, "NNET_EACH_CLOCK(true) give(out, take(in));")
+    traffic = {"x": BYTES}, {"y": len(BYTES)}, Traffic(reset_at=20)
+    assert Bench(design).run(*traffic).beats["y"] == BYTES
+    edit(design.path, gated, gated.split()[0])
+    (design.folder / "icarus").unlink()
+    with pytest.raises(ToolError, match=f"{fault} during the reset"):
+        Bench(design).run(*traffic)

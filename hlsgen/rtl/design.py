@@ -38,7 +38,7 @@ class Port(msgspec.Struct, frozen=True):
 
 
 class KernelModule(msgspec.Struct, frozen=True):
-    layer: str
+    identifier: str
     module: str
     instance: str
     stages: int
@@ -122,7 +122,7 @@ def _build(contents: Contents, folder: Path, key: str) -> Summary:
                 pipeline = schedule(kernel, name, options.clock_period, input_delays, not options.streams, folder)
             own = list(pipeline.ports.streams.values())
             reads, writes = [x.name for x in own if x.is_input], [x.name for x in own if not x.is_input]
-            kernels.append(KernelModule(layer, name, f"{identifier}_kernel", pipeline.stages, reads, writes))
+            kernels.append(KernelModule(identifier, name, f"{identifier}_kernel", pipeline.stages, reads, writes))
             texts.append(pipeline.verilog)
             ends += own
             advance(1)

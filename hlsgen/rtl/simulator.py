@@ -100,8 +100,11 @@ class RtlSimulator:
         skipped, frames = many // 2, self._contents.manifest.options.frames_per_call
         outputs = [channel for channel in self._channels if channel.identifier in steady.beats]
         spans = [steady.clocks[y.identifier][-1] - steady.clocks[y.identifier][skipped * y.beats - 1] for y in outputs]
+        first_input = min(alone.clocks[name][0] for name in beats)
+        frame_ends = [alone.clocks[y.identifier][ceil_div(y.beats, frames) - 1] for y in outputs]
         self.clocks = {
-            "latency_cycles": max(alone.clocks[y.identifier][0] for y in outputs),
+            "latency_cycles": max(frame_ends) + 1 - first_input,
+            "first_beat_cycles": max(alone.clocks[y.identifier][0] for y in outputs),
             "cycles_per_call": 1 + max(clocks[-1] for clocks in alone.clocks.values()),
             "cycles_per_frame": round(max(spans) / ((many - skipped) * frames), 2),
         }

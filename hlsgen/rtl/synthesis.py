@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ..design.resources.cost import SEVEN_SERIES
+from ..design.resources.cost import SEVEN_SERIES, ULTRASCALE_PLUS
 from ..design.resources.devices import fabric_of
 from ..errors import ToolError, about
 from ..progress import working
@@ -55,7 +55,7 @@ def _area(design: Design, family: str) -> dict[str, Any]:
     with working("synthesizing"):
         tools.run([tools.find("yosys"), "-q", "area.ys"], folder, folder / LOG)
     modules = json.loads((folder / "area.json").read_text())["modules"]
-    names = {kernel.module: kernel.layer for kernel in kernels} | {design.summary.top: WIRING}
+    names = {kernel.module: kernel.identifier for kernel in kernels} | {design.summary.top: WIRING}
     rows: list[dict[str, Any]] = [
         {"name": name, **_counted(modules[f"\\{module}"]["num_cells_by_type"])} for module, name in names.items()
     ]
@@ -88,7 +88,9 @@ def _clock(design: Design) -> dict[str, Any]:
     report = json.loads((folder / "timing.json").read_text())
     path = next(x["path"] for x in report["critical_paths"] if x["from"] == x["to"] != "<async>")
     nets = [step["net"] for step in path if "net" in step]
-    crossed = Counter(x.layer for x in design.summary.kernels for net in nets if net.startswith(f"dut.{x.instance}."))
+    crossed = Counter(
+        x.identifier for x in design.summary.kernels for net in nets if net.startswith(f"dut.{x.instance}.")
+    )
     first, last = (
         re.sub(r"^dut\.|_(TRELLIS|LUT4|CCU2C|PFUMX).*|\$.*", "", x) for x in (nets[0], path[-1]["to"]["cell"])
     )
@@ -112,7 +114,7 @@ def _remembered(path: Path, measure: Callable[[], dict[str, Any]]) -> dict[str, 
 def synthesize(contents: Contents, place: bool = True) -> dict[str, Any]:
     """Without `place`, or for a design that is too large, `mhz` is None."""
     design = build_design(contents)
-    family = "xc7" if fabric_of(contents.manifest.options.part or "") is SEVEN_SERIES else "xcup"
+    family = "xc7" if fabric_of(contents.manifest.options.part or "", ULTRASCALE_PLUS) is SEVEN_SERIES else "xcup"
     with about(contents.folder), lock_on(design.folder):
         area = _remembered(design.folder / f"figures-{family}.json", lambda: _area(design, family))
         if excess := [resource for resource in RESOURCES if area[resource] > _CAPACITY[resource]]:

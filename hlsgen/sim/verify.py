@@ -49,7 +49,7 @@ class Verification:
     tolerance: float | None = None
     """The largest error against the source model that passes."""
     clocks: dict[str, float] | None = None
-    """Counted in the Verilog: `latency_cycles` and `cycles_per_call` of a call alone, and `cycles_per_frame`."""
+    """Counted in the Verilog: docs/verilog.md lists the keys."""
 
     @property
     def passed(self) -> bool:
@@ -78,7 +78,8 @@ class Verification:
                 lines.insert(0, distance)
         if self.clocks:
             lines.append(
-                "clocks: {latency_cycles:,} to the first output and {cycles_per_call:,} in all for a call alone; "
+                "clocks: {first_beat_cycles:,} to the first output, a latency of {latency_cycles:,} to the frame's "
+                "last, and {cycles_per_call:,} in all for a call alone; "
                 "{cycles_per_frame:,} per frame as calls follow each other".format(**self.clocks)
             )
         lines.append(f"input values that wrapped or saturated: {self.input_overflows:,}")
