@@ -18,8 +18,8 @@ from ..errors import DesignWarning, Error, about
 from ..graph import copy as copies
 from ..graph import elementwise, permute, reduce
 from ..graph.node import Graph, Node, Signature, Source, apply, in_order, named, source
-from ..graph.precision import Precision
 from ..graph.reduce import Axes
+from ..lowering.precision.policy import Precision
 from ..options import Options
 from ..permute_config import integers
 from ..types import Array, Shape, Type, parse_type

@@ -8,7 +8,7 @@ import math
 
 from ..errors import Error, about, unknown, warn
 from ..graph.node import Graph, axis_of
-from ..graph.precision import Precision
+from ..lowering.precision.policy import Precision
 from ..options import Options, PortOptions
 from ..passes.ports import packing_of
 from ..types import Shape

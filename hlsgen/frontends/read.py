@@ -14,8 +14,8 @@ from .. import limits
 from ..backend import find_backend
 from ..errors import Error, about, unknown
 from ..graph.layers import Layer, ModelGraph
-from ..graph.precision import Precision
 from ..graph.real import RealTensor
+from ..lowering.precision.policy import Precision
 from ..names import check_namespace, check_project_name
 from ..options import Options, read_options
 from ..samples.batch import read_batch

@@ -5,11 +5,11 @@ from typing import Any
 
 from ..errors import Error
 from ..graph.node import Node
-from ..graph.precision import Precision
 from ..graph.real import RealTensor
 from ..lowering import linear
 from ..lowering.arithmetic import materialize
 from ..lowering.contraction import product
+from ..lowering.precision.policy import Precision
 from ..permute_config import integers
 from ..types import Array, Shape
 

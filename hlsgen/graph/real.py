@@ -15,7 +15,6 @@ from ..types import Array, Shape
 from . import golden
 from .copy import broadcast_to, joint_shape
 from .elementwise import Arithmetic
-from .functions import logistic
 from .node import Node, compact, in_order
 
 Kind = Literal[
@@ -23,6 +22,11 @@ Kind = Literal[
 ]
 _LARGEST = float(np.finfo(np.float32).max)
 """Stands for an infinity, so that no later step makes NaN of it."""
+
+
+def logistic(values: Array) -> Array:
+    small = np.exp(-np.abs(values))
+    return np.asarray(np.where(values < 0, small, 1) / (1 + small))
 
 
 def _erf(x: Array) -> Array:

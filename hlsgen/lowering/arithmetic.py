@@ -6,15 +6,16 @@ from functools import partial
 import numpy as np
 
 from ..errors import warn
-from ..graph import functions, powers
 from ..graph.elementwise import binary, cast, clip_codes, relu, round_to
 from ..graph.node import Node, named
-from ..graph.powers import Accuracy
-from ..graph.precision import FLOAT32_BITS, Encode, clip, combine, exact_codes, scaled_codes
 from ..graph.real import Pointwise, RealTensor
 from ..quantize import nearest_codes
 from ..types import Array, Type
-from .chains import FITTED, Chain, one_table
+from .functions import powers
+from .functions import softmax as functions
+from .functions.chains import FITTED, Chain, one_table
+from .functions.powers import Accuracy
+from .precision.policy import FLOAT32_BITS, Encode, clip, combine, exact_codes, scaled_codes
 
 _WIDEST_FACTOR = 36
 _WIDEST_RESULT = 48

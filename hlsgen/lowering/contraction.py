@@ -11,12 +11,12 @@ from ..graph.elementwise import round_to
 from ..graph.matmul import matmul
 from ..graph.node import Node
 from ..graph.permute import reshape, transpose
-from ..graph.precision import Precision
 from ..graph.real import RealTensor, pointwise
 from ..types import Array, Shape
 from . import linear
 from .arithmetic import as_affine, materialize, narrowed
 from .linear import Weights
+from .precision.policy import Precision
 
 Labels = Sequence[str]
 """A name for each axis of a tensor."""

@@ -13,11 +13,11 @@ from ..graph import network
 from ..graph.network import Window
 from ..graph.node import Node, compact
 from ..graph.permute import expand_dims, moveaxis, squeeze
-from ..graph.precision import Precision, exact_codes, scaled_codes
 from ..graph.real import RealTensor, pointwise
-from ..graph.upsampling import Spread, convolve_transposed
 from ..types import MAX_WIDTH, Array, Shape
 from .arithmetic import as_multiple, factor_codes, materialize, narrowed
+from .precision.policy import Precision, exact_codes, scaled_codes
+from .upsampling import Spread, convolve_transposed
 
 _LEAST_WEIGHT_BITS = 16
 Product = Callable[[Node, Array, int], Node]

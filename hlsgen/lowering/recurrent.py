@@ -9,22 +9,23 @@ from typing import Literal
 
 import numpy as np
 
-from ..graph import functions, network
+from ..graph import network
 from ..graph.copy import broadcast_to, concatenate, index, repeat
 from ..graph.elementwise import binary, cast, clip_codes, constant, relu, require_fixed, round_to
 from ..graph.node import Node
 from ..graph.permute import expand_dims, reshape
-from ..graph.precision import Precision
+from ..graph.real import logistic
 from ..graph.scan import Operands, joint_type, scan
-from ..graph.tables import fit_table
 from ..quantize import to_codes
 from ..types import BOOL, Array, Type
 from .arithmetic import narrowed
+from .functions.tables import fit_table
+from .precision.policy import Precision
 
 _FINER_STATES, _FINER_SUMS = 4, 2
 """Fractional bits beyond those of `precision`. A state's rounding errors add up over the steps."""
 _WIDEST_INPUT, _WIDEST_GATE = 32, 31
-_CURVES: dict[str, Callable[[Array], Array]] = {"sigmoid": functions.logistic, "tanh": np.tanh}
+_CURVES: dict[str, Callable[[Array], Array]] = {"sigmoid": logistic, "tanh": np.tanh}
 _REACH = 127
 """In sixteenths. Beyond it both curves are within 0.0004 of their limits."""
 

@@ -13,7 +13,7 @@ from ..graph.real import FloatOperation, RealTensor, pointwise
 from ..graph.reduce import reduce
 from ..types import Array, Shape
 from .arithmetic import as_affine, as_multiple, materialize, narrowed
-from .chains import join_pending
+from .functions.chains import join_pending
 
 _WIDEST_FACTOR_OF_TWO = 31
 _SUM_FRACTION = 37

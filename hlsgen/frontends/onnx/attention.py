@@ -5,17 +5,17 @@ import math
 import numpy as np
 
 from ...errors import Error
-from ...graph import functions
 from ...graph.copy import joint_shape, pad
 from ...graph.elementwise import clip_codes, constant, require_fixed
 from ...graph.logic import compare
 from ...graph.node import Node, Source, axis_of
 from ...graph.permute import reshape, swapaxes
 from ...graph.real import RealTensor
-from ...graph.tables import fit_table
 from ...lowering import tensors
 from ...lowering.arithmetic import materialize
 from ...lowering.contraction import Contraction, contract
+from ...lowering.functions import softmax as functions
+from ...lowering.functions.tables import fit_table
 from ...types import Array, Shape
 from .masks import joined, split
 from .registry import Call, Mask, Value, operator

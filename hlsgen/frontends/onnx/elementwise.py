@@ -11,11 +11,11 @@ from ...graph.copy import joint_shape
 from ...graph.elementwise import Arithmetic, cast, cast_to_integer, constant, divide, relu, round_to
 from ...graph.logic import absolute
 from ...graph.node import Node, check_shape
-from ...graph.powers import integer_quotient
-from ...graph.precision import reciprocal
 from ...graph.real import FloatOperation, Pointwise, RealTensor, pointwise
 from ...lowering import tensors
 from ...lowering.arithmetic import build, materialize
+from ...lowering.functions.powers import integer_quotient
+from ...lowering.precision.policy import reciprocal
 from ...types import BOOL, Array, parse_type
 from .functions import divide_by_tensor
 from .registry import Call, Value, operator

@@ -9,10 +9,10 @@ from ...errors import Error
 from ...graph.elementwise import constant
 from ...graph.logic import select
 from ...graph.node import Node
-from ...graph.powers import LARGEST_EXPONENT, before_broadcast, integer_quotient, quotient, whole_power
 from ...graph.real import FloatOperation, Kind, RealTensor, pointwise
 from ...lowering.arithmetic import as_multiple, build, materialize
-from ...lowering.chains import join_pending
+from ...lowering.functions.chains import join_pending
+from ...lowering.functions.powers import LARGEST_EXPONENT, before_broadcast, integer_quotient, quotient, whole_power
 from ...types import distinct
 from .registry import Call, operator
 

@@ -9,10 +9,10 @@ from ...graph.copy import broadcast_to, joint_shape
 from ...graph.elementwise import binary, require_fixed
 from ...graph.logic import Relation, as_bool, as_comparable, compare, is_zero, select
 from ...graph.node import Node
-from ...graph.precision import real_constant
 from ...graph.real import RealTensor, pointwise
 from ...lowering.arithmetic import as_multiple, factor_codes, materialize
-from ...lowering.steps import count_reached
+from ...lowering.precision.policy import real_constant
+from ...lowering.quantizers.steps import count_reached
 from ...types import Array
 from .copy import IGNORING_INFINITY
 from .registry import Call, Value, operator

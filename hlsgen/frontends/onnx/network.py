@@ -11,12 +11,12 @@ from ...graph import network
 from ...graph.elementwise import divide
 from ...graph.network import Window
 from ...graph.node import Node, compact
-from ...graph.precision import combine
 from ...graph.real import FloatOperation, RealTensor, pointwise
-from ...graph.upsampling import Spread
 from ...lowering import linear, tensors
 from ...lowering.arithmetic import as_multiple, materialize
 from ...lowering.linear import Weights
+from ...lowering.precision.policy import combine
+from ...lowering.upsampling import Spread
 from ...types import Array, Shape, distinct
 from .registry import Call, operator
 

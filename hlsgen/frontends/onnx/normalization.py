@@ -10,10 +10,10 @@ from ...graph.copy import joint_shape
 from ...graph.elementwise import divide
 from ...graph.node import Node, axis_of
 from ...graph.permute import moveaxis, reshape
-from ...graph.precision import combine
 from ...graph.real import RealTensor, pointwise
 from ...lowering.arithmetic import as_multiple
-from ...lowering.normalization import Normalized, log_softmax, normalize
+from ...lowering.functions.normalization import Normalized, log_softmax, normalize
+from ...lowering.precision.policy import combine
 from ...types import Array, Shape
 from .registry import Call, Value, operator
 

@@ -9,8 +9,8 @@ import onnx
 
 from ...errors import DesignWarning, Error
 from ...graph.node import Graph
-from ...graph.precision import Precision
-from ...lowering.chains import basic_chains
+from ...lowering.functions.chains import basic_chains
+from ...lowering.precision.policy import Precision
 from ...options import Options
 from ...types import Array, Shape, Type
 from .reader import Reader

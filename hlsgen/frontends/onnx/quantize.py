@@ -11,8 +11,8 @@ from onnx.helper import tensor_dtype_to_np_dtype
 from ...errors import Error, unknown
 from ...graph.node import Node, axis_of, compact
 from ...graph.real import FloatOperation, RealTensor, pointwise
-from ...lowering import quantizers
-from ...lowering.steps import count_reached
+from ...lowering.quantizers import levels as quantizers
+from ...lowering.quantizers.steps import count_reached
 from ...quantize import Quantizer
 from ...types import Array, Shape, distinct
 from .registry import Call, float_dtype, operator

@@ -13,12 +13,12 @@ import onnx
 from ...errors import Error, about
 from ...graph.copy import joint_shape
 from ...graph.elementwise import wrapped
-from ...graph.narrowing import Narrow
 from ...graph.node import Graph, Node, named, source
-from ...graph.precision import Precision
 from ...graph.real import RealTensor
 from ...lowering.arithmetic import factor_codes, materialize
-from ...lowering.chains import Chains
+from ...lowering.functions.chains import Chains
+from ...lowering.precision.narrowing import Narrow
+from ...lowering.precision.policy import Precision
 from ...onnx_tools import tensor_values
 from ...options import DEFAULT_PRECISION, QUANTIZED_INPUT_PRECISION
 from ...types import Array, Shape, Type, parse_type

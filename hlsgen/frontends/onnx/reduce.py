@@ -13,7 +13,7 @@ from ...graph.permute import squeeze
 from ...graph.real import RealTensor, pointwise
 from ...lowering import tensors
 from ...lowering.arithmetic import as_multiple, materialize
-from ...lowering.normalization import sum_of_squares
+from ...lowering.functions.normalization import sum_of_squares
 from ...types import Shape
 from .functions import power_of
 from .registry import Call, operator

@@ -11,11 +11,11 @@ import numpy as np
 from ...errors import Error
 from ...graph.elementwise import cast, float_constant
 from ...graph.node import Node, check_shape
-from ...graph.powers import Accuracy
-from ...graph.precision import Encode, Precision, real_constant
 from ...graph.real import FloatOperation, Pointwise, RealTensor
 from ...lowering.arithmetic import BETWEEN_QUANTIZERS, factor_codes, materialize
-from ...lowering.chains import Chains
+from ...lowering.functions.chains import Chains
+from ...lowering.functions.powers import Accuracy
+from ...lowering.precision.policy import Encode, Precision, real_constant
 from ...quantize import to_codes
 from ...types import Array, Shape
 

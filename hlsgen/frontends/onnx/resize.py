@@ -9,8 +9,8 @@ from ...errors import Error
 from ...graph import copy
 from ...graph.node import axes_of, check_shape
 from ...graph.real import RealTensor, pointwise
-from ...graph.upsampling import interpolate
 from ...lowering.arithmetic import as_affine, materialize
+from ...lowering.upsampling import interpolate
 from ...types import Array
 from .registry import Call, operator
 

@@ -5,13 +5,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .. import limits
-from ..types import MAX_WIDTH, Array, Shape
-from .copy import broadcast_to
-from .elementwise import Lookup, Threshold, binary, clip_codes, constant, require_fixed, round_to
-from .logic import select
-from .node import Node, apply
-from .reduce import reduce
+from ... import limits
+from ...graph.copy import broadcast_to
+from ...graph.elementwise import Lookup, Threshold, binary, clip_codes, constant, require_fixed, round_to
+from ...graph.logic import select
+from ...graph.node import Node, apply
+from ...graph.real import logistic
+from ...graph.reduce import reduce
+from ...types import MAX_WIDTH, Array, Shape
 
 _INDEX_BITS = 8
 _ENTRY_BITS = 14
@@ -32,11 +33,6 @@ def tabulate(
     x = clip_codes(x, math.floor(low * 2.0**fraction), math.ceil(high * 2.0**fraction), fraction)
     entries = function(np.arange(x.low, x.high + 1) * 2.0**-x.type.fraction)
     return apply(Lookup(np.rint(entries * 2.0**entry_bits).astype(np.int64), entry_bits), x)
-
-
-def logistic(values: Array) -> Array:
-    small = np.exp(-np.abs(values))
-    return np.asarray(np.where(values < 0, small, 1) / (1 + small))
 
 
 def sigmoid(x: Node) -> Node:

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from ..errors import warn
-from ..graph.node import Signature, Source, apply, current_layer
-from ..graph.real import RealTensor, pointwise
+from ...errors import warn
+from ...graph.node import Signature, Source, apply, current_layer
+from ...graph.real import RealTensor, pointwise
 from .thresholds import Staircase
 
 _NOISE = 2.0**-21

@@ -7,16 +7,16 @@ from functools import partial
 
 import numpy as np
 
-from ..errors import Error, about
-from ..options import DEFAULT_PRECISION, Options
-from ..quantize import nearest_codes, round_reals, to_codes
-from ..types import MAX_WIDTH, Array, Shape, Type, parse_type
-from . import golden
-from .copy import broadcast_to, joint_shape
-from .elementwise import Arithmetic, binary, cast, constant, divide, require_fixed, round_to
+from ...errors import Error, about
+from ...graph import golden
+from ...graph.copy import broadcast_to, joint_shape
+from ...graph.elementwise import Arithmetic, binary, cast, constant, divide, require_fixed, round_to
+from ...graph.node import Node, Source, in_order, named, source
+from ...options import DEFAULT_PRECISION, Options
+from ...quantize import nearest_codes, round_reals, to_codes
+from ...types import MAX_WIDTH, Array, Shape, Type, parse_type
+from ..functions.powers import Accuracy
 from .narrowing import Narrowing
-from .node import Node, Source, in_order, named, source
-from .powers import Accuracy
 
 Encode = Callable[[Array], tuple[Array, int]]
 """From real constants to their codes and the fraction of those."""

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from ..graph.copy import Copy, broadcast_to, joint_shape
-from ..graph.elementwise import Lookup, binary, clip_codes, constant, round_to
-from ..graph.node import Node, Source, apply, in_order
-from ..graph.permute import Permute, Reshape
-from ..graph.precision import clip, combine, exact_codes, scaled_codes
-from ..graph.real import FloatOperation, Pointwise, RealTensor, pointwise
-from ..quantize import Quantizer
-from ..types import ROUNDINGS, Array, TooWide
-from .arithmetic import factor_codes, leaky_relu, materialize
-from .chains import needs_table
+from ...graph.copy import Copy, broadcast_to, joint_shape
+from ...graph.elementwise import Lookup, binary, clip_codes, constant, round_to
+from ...graph.node import Node, Source, apply, in_order
+from ...graph.permute import Permute, Reshape
+from ...graph.real import FloatOperation, Pointwise, RealTensor, pointwise
+from ...quantize import Quantizer
+from ...types import ROUNDINGS, Array, TooWide
+from ..arithmetic import factor_codes, leaky_relu, materialize
+from ..functions.chains import needs_table
+from ..precision.policy import clip, combine, exact_codes, scaled_codes
 from .pieces import by_monotonic_pieces, is_monotonic
 from .thresholds import FEW_THRESHOLDS, Staircase
 from .ties import warn_about_ties

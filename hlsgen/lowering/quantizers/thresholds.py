@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..graph.elementwise import Threshold, binary, clip_codes, constant, round_to
-from ..graph.node import Node, apply, compact
-from ..graph.real import RealTensor
-from ..quantize import Quantizer
-from ..types import Array, Shape, signed_bits
+from ...graph.elementwise import Threshold, binary, clip_codes, constant, round_to
+from ...graph.node import Node, apply, compact
+from ...graph.real import RealTensor
+from ...quantize import Quantizer
+from ...types import Array, Shape, signed_bits
 
 FEW_THRESHOLDS = 3
 """Up to here, comparing is cheaper than any arithmetic."""

@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..graph.elementwise import binary, constant
-from ..graph.node import Node
-from ..graph.real import Pointwise, RealTensor, evaluate, pointwise
-from ..types import Array, distinct
+from ...graph.elementwise import binary, constant
+from ...graph.node import Node
+from ...graph.real import Pointwise, RealTensor, evaluate, pointwise
+from ...types import Array, distinct
 
 _MOST_TURNS = 3
 _OCTAVES = 48

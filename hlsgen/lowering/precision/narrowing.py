@@ -4,10 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
-from ..errors import warn
-from ..types import TooWide, Type
-from .elementwise import Cast, cast, round_to
-from .node import Node, Source
+from ...errors import warn
+from ...graph.elementwise import Cast, cast, round_to
+from ...graph.node import Node, Source
+from ...types import TooWide, Type
 
 _Result = TypeVar("_Result")
 Narrow = Callable[[Node], Node]

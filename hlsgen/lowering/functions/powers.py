@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..types import Shape, Type
-from .bits import bit_length, field, looked_up, mantissa, number_like, shift, times_power_of_two, with_units
-from .copy import Copy, broadcast_to, is_identity, joint_shape
-from .elementwise import binary, cast, clip_codes, constant, relu, require_fixed, round_to
-from .logic import absolute, compare, is_negative, is_zero, select, square, zero_like
-from .node import Constant, Node
+from ...graph.bits import bit_length, field, looked_up, mantissa, number_like, shift, times_power_of_two, with_units
+from ...graph.copy import Copy, broadcast_to, is_identity, joint_shape
+from ...graph.elementwise import binary, cast, clip_codes, constant, relu, require_fixed, round_to
+from ...graph.logic import absolute, compare, is_negative, is_zero, select, square, zero_like
+from ...graph.node import Constant, Node
+from ...types import Shape, Type
 from .tables import Function, fit_table
 
 LARGEST_EXPONENT = 8

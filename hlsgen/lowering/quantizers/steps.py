@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..graph.copy import broadcast_to, joint_shape
-from ..graph.elementwise import Threshold, binary, clip_codes, constant, require_fixed
-from ..graph.node import Node, apply, compact
-from ..graph.real import RealTensor
-from ..types import Array, TooWide
-from .arithmetic import materialize
+from ...graph.copy import broadcast_to, joint_shape
+from ...graph.elementwise import Threshold, binary, clip_codes, constant, require_fixed
+from ...graph.node import Node, apply, compact
+from ...graph.real import RealTensor
+from ...types import Array, TooWide
+from ..arithmetic import materialize
 from .pieces import by_monotonic_pieces, is_monotonic
 from .thresholds import lowest_reaching
 

@@ -3,15 +3,15 @@
 import math
 from dataclasses import dataclass, replace
 
-from ..graph.bits import number_like
-from ..graph.copy import broadcast_to
-from ..graph.elementwise import binary, clip_codes, require_fixed, round_to
-from ..graph.logic import square
-from ..graph.node import Node
-from ..graph.powers import Accuracy, Scaled, exponential, logarithm, scaled_power
-from ..graph.reduce import reduce
-from ..types import Shape
-from .arithmetic import narrowed
+from ...graph.bits import number_like
+from ...graph.copy import broadcast_to
+from ...graph.elementwise import binary, clip_codes, require_fixed, round_to
+from ...graph.logic import square
+from ...graph.node import Node
+from ...graph.reduce import reduce
+from ...types import Shape
+from ..arithmetic import narrowed
+from .powers import Accuracy, Scaled, exponential, logarithm, scaled_power
 
 _WIDEST_SUM = 62
 _WIDEST_SQUARED = 31

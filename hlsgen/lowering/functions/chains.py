@@ -8,10 +8,10 @@ from functools import partial
 
 import numpy as np
 
-from ..graph.elementwise import Arithmetic
-from ..graph.node import Node, current_layers, named
-from ..graph.real import FloatOperation, Pointwise, RealTensor, evaluate, pointwise
-from ..graph.tables import fit_table
+from ...graph.elementwise import Arithmetic
+from ...graph.node import Node, current_layers, named
+from ...graph.real import FloatOperation, Pointwise, RealTensor, evaluate, pointwise
+from .tables import fit_table
 
 Chain = tuple[Pointwise, ...]
 FITTED = ("erf", "gelu", "softplus", "hard_swish")

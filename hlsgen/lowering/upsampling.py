@@ -7,12 +7,12 @@ from itertools import product
 import numpy as np
 
 from ..errors import Error
+from ..graph.copy import broadcast_to, concatenate, remap
+from ..graph.elementwise import binary, clip_codes, constant, require_fixed, round_to
+from ..graph.network import Window, convolve
+from ..graph.node import Node, check_shape
+from ..graph.permute import reshape, transpose
 from ..types import Array, Shape
-from .copy import broadcast_to, concatenate, remap
-from .elementwise import binary, clip_codes, constant, require_fixed, round_to
-from .network import Window, convolve
-from .node import Node, check_shape
-from .permute import reshape, transpose
 
 _WEIGHT_BITS = 16
 _EXTRA_FRACTION = 4

@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..types import Array, TooWide, distinct
-from .bits import field, looked_up, number_like, times_power_of_two, with_units
-from .elementwise import binary, clip_codes, require_fixed, round_to
-from .node import Node, in_order
+from ...graph.bits import field, looked_up, number_like, times_power_of_two, with_units
+from ...graph.elementwise import binary, clip_codes, require_fixed, round_to
+from ...graph.node import Node, in_order
+from ...types import Array, TooWide, distinct
 
 Function = Callable[[Array], Array]
 TABLE_BITS = 11

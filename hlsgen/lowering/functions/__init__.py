@@ -1,0 +1,1 @@
+"""Functions that fixed point cannot have exactly: tables, powers, Softmax and normalizations."""

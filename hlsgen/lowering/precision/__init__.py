@@ -1,0 +1,1 @@
+"""Types for what a model leaves as floats."""

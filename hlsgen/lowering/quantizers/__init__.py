@@ -1,0 +1,1 @@
+"""Quantizers and comparisons, as exact steps on the codes before them."""
