@@ -8,6 +8,7 @@ import numpy as np
 
 from ..errors import Error, about, unknown
 from ..types import Array, Shape
+from .host import plain_array
 
 Form = Literal["one", "stacked", "joined"]
 
@@ -35,9 +36,9 @@ class Batch:
 
 def _stacked(data: Any, shape: Shape, joins: bool) -> tuple[Array, Form]:
     try:
-        values = np.asarray(data)
+        values = plain_array(data)
     except ValueError as error:
-        raise Error(f"the data is no array: {error}") from None
+        raise Error(f"the data is no array of numbers: {error}") from None
     if values.dtype.kind not in "biuf":
         raise Error(f"the data has dtype {values.dtype}; give real numbers")
     if values.shape == shape:

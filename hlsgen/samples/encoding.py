@@ -10,6 +10,7 @@ from ..graph.permute import inverse
 from ..passes.ports import Packing
 from ..quantize import Quantizer, to_codes
 from ..types import Array, Shape, Type
+from .host import plain_array
 
 
 def is_bridged(type: Type) -> bool:
@@ -35,13 +36,15 @@ def encode_inputs(graph: Graph, arrays: Mapping[str, Array]) -> tuple[dict[str, 
 
 
 def pack(samples: Array, packing: Packing, frames: int) -> Array:
-    """Samples as the port carries them, with zeros up to whole beats and whole calls."""
+    """Samples as the port carries them, with zeros up to whole beats and whole calls, as an array that C can read."""
     ordered = samples.transpose(0, *(axis + 1 for axis in packing.order))
     ordered = ordered.reshape(len(samples), *packing.shape[:-1], packing.row)
     shape = (len(samples) + -len(samples) % frames, *packing.shape)
     if ordered.shape == shape:
-        return np.require(ordered, requirements=["C", "A"])
-    return np.pad(ordered, [(0, size - now) for size, now in zip(shape, ordered.shape, strict=True)])
+        return np.asarray(plain_array(ordered))
+    padded = np.zeros(shape, ordered.dtype.newbyteorder("="))
+    padded[tuple(map(slice, ordered.shape))] = ordered
+    return padded
 
 
 def unpack(carried: Array, packing: Packing, shape: Shape) -> Array:

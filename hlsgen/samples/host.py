@@ -10,6 +10,27 @@ import numpy as np
 Array = Any
 
 
+def plain_array(data: Any) -> Array:
+    """Any array, table or nested list as an aligned array in C's order of axes and this machine's order of bytes."""
+    parts = data if isinstance(data, (list, tuple)) else [data]
+    if any(isinstance(part, np.ma.MaskedArray) and np.ma.is_masked(part) for part in parts):
+        raise ValueError("some values are masked, and hardware needs them all; give them one with `filled`")
+    values = np.asarray(data)
+    if values.dtype == object:  # as pandas gives for columns of mixed or nullable types
+        values = np.array(values.tolist())
+    return np.require(values, values.dtype.newbyteorder("="), ["C", "A"])
+
+
+def _little_endian(data: Any) -> bytes:
+    """Bytes as they are, and an array's words in the order in which a bus carries them."""
+    if not hasattr(data, "__array__"):
+        return memoryview(data).tobytes()
+    words = plain_array(data)
+    if words.dtype == object:
+        raise TypeError("give bytes, or an array of numbers")
+    return bytes(words.astype(words.dtype.newbyteorder("<"), copy=False).tobytes())
+
+
 def _rounded(x: Array, mode: str) -> Array:
     if mode in ("TRN", "TRN_ZERO", "RND_CONV", "CEIL"):
         return {"TRN": np.floor, "TRN_ZERO": np.trunc, "RND_CONV": np.rint, "CEIL": np.ceil}[mode](x)
@@ -115,7 +136,7 @@ class Port(NamedTuple):
         return (self.beats - 1) * self.beat_bytes + (last_lanes * self.lane_bits + 7) // 8
 
     def pack(self, samples: Any) -> bytes:
-        values = np.asarray(samples)
+        values = plain_array(samples)
         one, joined = values.shape == self.shape, self.shape[:1] == (1,) and values.shape[1:] == self.shape[1:]
         if values.dtype.kind not in "biuf" or not (one or joined or values.shape[1:] == self.shape):
             raise ValueError(
@@ -143,7 +164,7 @@ class Port(NamedTuple):
 
     def to_codes(self, data: Any) -> Array:
         """The other way."""
-        octets, dtype = np.frombuffer(memoryview(data).tobytes(), np.uint8), np.dtype(self.number.code_dtype)
+        octets, dtype = np.frombuffer(_little_endian(data), np.uint8), np.dtype(self.number.code_dtype)
         if len(octets) % self.frame_bytes:
             raise ValueError(
                 f"output {self.name!r} has {len(octets):,} bytes, and a frame has {self.frame_bytes:,}; "
