@@ -200,7 +200,56 @@ def test_yaml_lists_and_indices(tmp_path, op, line, function):
     np.testing.assert_array_equal(one_layer(tmp_path, op, line).golden(x), function(x))
 
 
-def test_a_column_of_remarks_is_one_too_many(tmp_path):
-    (tmp_path / "x.csv").write_text("x0,x1,x2,remark\n4,5,6,checked\n")
-    with pytest.raises(hlsgen.Error, match="line 2 has 4 values, and one sample has 3"):
-        read_samples(tmp_path / "x.csv", {"x": (3,)})
+def test_further_columns_are_left_out_only_where_names_tell_them_apart(tmp_path):
+    (tmp_path / "x.csv").write_text(',x0,x2,remark,x1\n0,4,6,"checked, twice",5\n')
+    np.testing.assert_array_equal(read_samples(tmp_path / "x.csv", {"x": (3,)})["x"], [[4, 5, 6]])
+    for text, message in (("f0,f1,f2,remark\n4,5,6,ok\n", "line 2 has 4 values"), ("t,x0,x1,x2\n4,5,6\n", "3 cells")):
+        (tmp_path / "x.csv").write_text(text)
+        with pytest.raises(hlsgen.Error, match=message):
+            read_samples(tmp_path / "x.csv", {"x": (3,)})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "b,a\nV,A\n2.5,1.5\n",
+        "b,a\n[m/s],(kg)\n2.5,1.5\n",
+        "Voltage,Current\nb,a\n2.5,1.5\n",
+        "# b,a\n# V,A\n2.5,1.5\n",
+        "# b a\n2.5,1.5\n",
+        "Title\n# b,a\n2.5,1.5\n",
+        "b (V),a (A)\n2.5,1.5\n",
+        "b [m/s] a [kg m2]\n2.5 1.5\n",
+        "b (V, rms),a (A)\n2.5,1.5\n",
+        "b,a # names\n2.5,1.5\n",
+        "ch #1,ch #2\n1.5,2.5\n",
+        "1.5 2.5 # first\n",
+        "1.5,2.5,#first, of many\n",
+        "1,5;2,5# first\n# the end\n",
+        "1.500;2.500\n",
+        "1.5;2,5\n",
+    ],
+)
+def test_units_and_remarks_change_no_value(tmp_path, text):
+    (tmp_path / "x.csv").write_text(text)
+    np.testing.assert_equal(read_samples(tmp_path / "x.csv", {"a": (), "b": ()}), {"a": [1.5], "b": [2.5]})
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("1.000;2,5\n", "line 1: the point in 1.000 may mark decimals or thousands"),
+        ("3;2\n1.000;25\n", "line 2: the point in 1.000 may mark"),
+        ("1,000;2.5\n3,5;1\n", "line 1: the comma in 1,000 may mark"),
+        ("b,a\na,b\n1,2\n", "lines 1 and 2 name the columns in different orders"),
+        ("b in V,a in A\n1,2\n", "column 'b in v' stands where input 'a' is read"),
+        ("input_b,input_a\n1,2\n", "column 'input_b' stands where"),
+        ("1.5 2.5 first try\n3 4\n", "line 1 has 4 values"),
+        ("1.5,#DIV/0!\n3,4\n", "line 1: '#div/0!' is not a number"),
+        ("3,4\n1.5,###\n", "line 2"),
+    ],
+)
+def test_rows_that_could_be_read_two_ways(tmp_path, text, message):
+    (tmp_path / "x.csv").write_text(text)
+    with pytest.raises(hlsgen.Error, match=message):
+        read_samples(tmp_path / "x.csv", {"a": (), "b": ()})

@@ -1,13 +1,20 @@
-"""The row above the numbers in a text file: whether it is a header, and which order its names give the columns."""
+"""The rows above the numbers in a text file: whether they are headers, and which order their names give the columns."""
 
 import math
 import re
 from collections.abc import Mapping, Sequence
 
-from ..errors import Error
+from ..errors import Error, about
 from ..types import Shape
 
 _MISSING = {"n/a", "#n/a", "na", "null", "none"}
+_UNIT = re.compile(r"\s*[(\[][^()\[\]]*[^()\[\]\d\s,][^()\[\]]*[)\]]")
+"""Brackets that hold more than an index."""
+
+
+def without_units(text: str) -> str:
+    """`b (V), a[1] [m/s]` is `b, a[1]`."""
+    return _UNIT.sub("", text)
 
 
 def _numbered(name: str) -> tuple[str, tuple[int, ...]]:
@@ -50,24 +57,55 @@ def _place(cell: str, inputs: Sequence[str]) -> tuple[int, tuple[int, ...]] | No
     return inputs.index(name), _numbered(cell[len(name) :])[1]
 
 
-def column_order(header: Sequence[str], shapes: Mapping[str, Shape]) -> list[int]:
-    """For each value of a sample, the column that holds it. Names that say nothing leave the order as it is."""
-    inputs, columns = [name.lower() for name in shapes], list(range(len(header)))
-    owners = [at for at, shape in enumerate(shapes.values()) for _ in range(math.prod(shape))]
-    places = {column: place for column, cell in enumerate(header) if (place := _place(cell, inputs))}
-    if len(places) == len(header):
-        order = sorted(columns, key=places.__getitem__)
-        if [places[column][0] for column in order] == owners:
-            return order
+def _order_by_names(header: Sequence[str], shapes: Mapping[str, Shape]) -> list[int] | None:
+    """None unless the row names every value of a sample."""
+    inputs = [name.lower() for name in shapes]
+    places = [place for cell in header if (place := _place(cell, inputs) or _place(without_units(cell), inputs))]
+    if len(places) < len(header):
+        return None
+    order = sorted(range(len(places)), key=places.__getitem__)
+    return order if [list(shapes)[places[column][0]] for column in order] == _owners(shapes) else None
+
+
+def named_columns(header: Sequence[str], shapes: Mapping[str, Shape]) -> list[int] | None:
+    """The columns that are named after inputs, if they make up one sample."""
+    inputs = [name.lower() for name in shapes]
+    columns = [at for at, cell in enumerate(header) if _place(cell, inputs) or _place(without_units(cell), inputs)]
+    return columns if _order_by_names([header[at] for at in columns], shapes) else None
+
+
+def _owners(shapes: Mapping[str, Shape]) -> list[str]:
+    return [name for name, shape in shapes.items() for _ in range(math.prod(shape))]
+
+
+def _check_positions(header: Sequence[str], shapes: Mapping[str, Shape]) -> None:
+    """Refuses names that speak against reading the columns by position."""
     remedy = (
         f"name each column after its input and index, as in {next(iter(shapes))}_0, or sort them and drop the header"
     )
-    for column, (owner, _) in places.items():
-        if owner != owners[column]:
-            raise Error(
-                f"column {header[column]!r} stands where input {list(shapes)[owners[column]]!r} is read; {remedy}"
-            )
-    stems, indices = zip(*map(_numbered, header), strict=True)
+    as_words = {name: re.compile(rf"(?<![^\W_]){re.escape(name.lower())}(?![^\W\d_])") for name in shapes}
+    names = list(map(without_units, header))
+    for cell, own, owner in zip(header, names, _owners(shapes), strict=True):
+        mentioned = [name for name, word in as_words.items() if word.search(own)]
+        # Of names such as `x` and `x_mask`, the longer one is meant.
+        if mentioned and max(mentioned, key=lambda name: (len(name), name == owner)) != owner:
+            raise Error(f"column {cell!r} stands where input {owner!r} is read; {remedy}")
+    stems, indices = zip(*map(_numbered, names), strict=True)
     if len(set(stems)) == 1 and list(indices) != sorted(indices):
         raise Error(f"the numbers in the columns' names are out of order, so the order is in doubt; {remedy}")
-    return columns
+
+
+def column_order(headers: Mapping[int, Sequence[str]], shapes: Mapping[str, Shape]) -> list[int] | None:
+    """For each value of a sample, the column that holds it, from the rows above the numbers by their lines.
+
+    A row that names every value decides, whatever titles and units stand around it. None if there is no such row.
+    """
+    orders = {at: order for at, header in headers.items() if (order := _order_by_names(header, shapes))}
+    if len(set(map(tuple, orders.values()))) > 1:
+        raise Error(f"lines {' and '.join(map(str, orders))} name the columns in different orders; keep one of them")
+    if orders:
+        return next(iter(orders.values()))
+    for at, header in headers.items():
+        with about(f"line {at}"):
+            _check_positions(header, shapes)
+    return None
