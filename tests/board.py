@@ -1,5 +1,6 @@
 """Ports of each format, and a stand-in for the pynq package, whose DMAs are wired to a project's simulated Verilog."""
 
+from itertools import zip_longest
 from types import SimpleNamespace
 
 import numpy as np
@@ -43,49 +44,118 @@ def to_transfers(beats, width):
 
 
 class Buffer(np.ndarray):
+    is_freed = False
+    channel = None
+    """The one that is armed with it."""
+
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
-        pass
+        assert self.channel is None, "a buffer was freed while a DMA was armed with it"
+        self.is_freed = True
 
 
 class Channel:
-    """Like PYNQ's, it takes one transfer at a time, and only of an allocated buffer."""
+    """Like PYNQ's, it takes one transfer at a time, and only of an allocated buffer.
 
-    def __init__(self, board, port, beats):
-        self.name, self.width, self.beats = port.name, port.signals["TKEEP"], beats
-        self._board, self._is_input, self._buffer, self.transfers = board, port.is_input, None, []
+    A test may set `is_stuck`, `error_bits` (4 to 6 of the status register) or `missing_bytes`. They last until a reset.
+    """
+
+    def __init__(self, board, name, width, is_input):
+        self.name, self.width, self._board, self._is_input, self._buffer = name, width, board, is_input, None
+        self.reset()
+        self.start()
+
+    def reset(self):
+        self._release()
+        self.running, self.transfers, self.transferred = False, [], 0
+        self.is_stuck, self.error_bits, self.missing_bytes = False, 0, 0
+
+    def start(self):
+        self.running = True
 
     def transfer(self, buffer):
-        assert isinstance(buffer, Buffer) and self._buffer is None
-        self._buffer = buffer
+        assert self.running and self._buffer is None and isinstance(buffer, Buffer) and not buffer.is_freed
+        self._buffer, buffer.channel, self.transferred = buffer, self, 0
         if self._is_input:
             self.transfers.append(buffer.tobytes())
 
     @property
+    def error(self):
+        return bool(self.error_bits)
+
+    @property
     def idle(self):
+        if self.is_stuck or self.error:
+            return False
         return self._is_input or len(self._board.answers()[self.name]) > len(self.transfers)
 
     def wait(self):
         assert self.idle
         if not self._is_input:
-            self.transfers.append(self._board.answers()[self.name][len(self.transfers)])
-            self._buffer[:] = np.frombuffer(self.transfers[-1], np.uint8)
+            packet = self._board.answers()[self.name][len(self.transfers)]
+            self.transfers.append(packet[: len(packet) - self.missing_bytes])
+            self._buffer[: len(self.transfers[-1])] = np.frombuffer(self.transfers[-1], np.uint8)
+        self.transferred = len(self.transfers[-1])
+        self._release()
+
+    def _release(self):
+        if self._buffer is not None:
+            self._buffer.channel = None
         self._buffer = None
 
 
-class Board:
+class Dma:
+    """With the status registers, and the reset bit. A reset also empties the design, as docs/board.md wires it."""
+
+    def __init__(self, sendchannel, recvchannel):
+        self.sendchannel, self.recvchannel, self.hangs_in_reset = sendchannel, recvchannel, False
+        self._by_offset = {offset: each for offset, each in ((0, sendchannel), (0x30, recvchannel)) if each}
+
+    def read(self, offset):
+        return 4 * self.hangs_in_reset if offset in self._by_offset else self._by_offset[offset - 4].error_bits
+
+    def write(self, offset, value):
+        assert offset in self._by_offset and value == 4
+        if not self.hangs_in_reset:
+            for channel in self._by_offset.values():
+                channel.reset()
+
+
+class Overlay:
+    """`senders` and `receivers` map the ports' names to their bytes in a beat."""
+
+    def __init__(self, senders, receivers):
+        self.senders = [Channel(self, name, width, True) for name, width in senders.items()]
+        self.receivers = [Channel(self, name, width, False) for name, width in receivers.items()]
+        self.buffers = []
+        for at, channels in enumerate(zip_longest(self.senders, self.receivers)):
+            setattr(self, f"axi_dma_{at}", Dma(*channels))
+
+    def _allocate(self, shape, dtype):
+        self.buffers.append(np.empty(shape, dtype).view(Buffer))
+        return self.buffers[-1]
+
+    def as_pynq(self):
+        return SimpleNamespace(Overlay=lambda _: self, allocate=self._allocate)
+
+
+class Loopback(Overlay):
+    """Every output gives back what the one input got."""
+
+    def answers(self):
+        return {each.name: self.senders[0].transfers for each in self.receivers}
+
+
+class Board(Overlay):
     def __init__(self, project):
         contents = open_contents(project.path)
         design, self._frames = build_design(contents), contents.manifest.options.frames_per_call
-        beats = {channel.identifier: channel.beats for channel in contents.manifest.channels}
+        self._beats = {channel.identifier: channel.beats for channel in contents.manifest.channels}
         self._bench, self._answers = Bench(design), {}
-        self.senders = [Channel(self, port, beats[port.name]) for port in design.summary.ports if port.is_input]
-        self.receivers = [Channel(self, port, beats[port.name]) for port in design.summary.ports if not port.is_input]
-        for key, channels in (("sendchannel", self.senders), ("recvchannel", self.receivers)):
-            for at, channel in enumerate(channels):
-                setattr(vars(self).setdefault(f"axi_dma_{at}", SimpleNamespace()), key, channel)
+        ports = design.summary.ports
+        super().__init__(*({p.name: p.signals["TKEEP"] for p in ports if p.is_input == side} for side in (True, False)))
 
     def answers(self):
         """To the whole calls that have been sent so far."""
@@ -95,13 +165,10 @@ class Board:
                 each.name: [x for data in each.transfers[: calls * self._frames] for x in to_packet(data, each.width)]
                 for each in self.senders
             }
-            run = self._bench.run(inputs, {each.name: calls * each.beats for each in self.receivers}, Traffic(20, 20))
+            run = self._bench.run(
+                inputs, {each.name: calls * self._beats[each.name] for each in self.receivers}, Traffic(20, 20)
+            )
             self._answers[calls] = {
                 each.name: to_transfers(run.beats[each.name], each.width) for each in self.receivers
             }
         return self._answers[calls]
-
-    def as_pynq(self):
-        return SimpleNamespace(
-            Overlay=lambda _: self, allocate=lambda shape, dtype: np.empty(shape, dtype).view(Buffer)
-        )

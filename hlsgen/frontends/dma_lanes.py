@@ -2,13 +2,15 @@
 
 import msgspec
 
-from ..errors import Error, about
+from ..errors import Error, about, warn
 from ..graph.node import Graph, Node
 from ..options import Options
 from ..passes.ports import packing_of
 
 _STREAM_BITS = (8, 16, 32, 64, 128, 256, 512, 1024)
 """From the feature summary of PG021."""
+_LONGEST_TRANSFER = (1 << 26) - 1
+"""In bytes: what the widest length register holds."""
 
 
 def with_dma_lanes(options: Options, graph: Graph) -> Options:
@@ -17,6 +19,12 @@ def with_dma_lanes(options: Options, graph: Graph) -> Options:
         if options.format_of(name) == "dma":
             with about(f"port {name!r}"):
                 ports[name] = msgspec.structs.replace(options.of_port(name), lanes=_lanes(name, node, options))
+            if (frame_bytes := node.size * node.type.code_dtype.itemsize) > _LONGEST_TRANSFER:
+                warn(
+                    f"port {name!r}: a frame has {frame_bytes:,} bytes, and an AXI DMA moves at most "
+                    f"{_LONGEST_TRANSFER:,} in one transfer, so the PYNQ driver cannot move it; "
+                    "use `port_format='memory'`, smaller frames, or a DMA with scatter gather and a driver of your own"
+                )
     return msgspec.structs.replace(options, ports=ports)
 
 
