@@ -22,6 +22,7 @@ from ..graph.reduce import Axes
 from ..lowering.precision.policy import Precision
 from ..options import Options
 from ..permute_config import integers
+from ..samples.host import plain_array
 from ..types import Array, Shape, Type, parse_type
 from . import weighted
 
@@ -108,7 +109,7 @@ class Tensor:
         return (self[at] for at in range(self.shape[0]))
 
     def take(self, indices: Any, axis: int | None = None) -> Tensor:
-        return self._then("take", copies.take, np.array(indices), axis)
+        return self._then("take", copies.take, _array(indices), axis)
 
     def flip(self, axis: Axes = None) -> Tensor:
         return self._then("flip", copies.flip, axis)
@@ -223,6 +224,14 @@ def _spread(values: tuple[Any, ...]) -> Any:
     return values[0] if len(values) == 1 and not isinstance(values[0], int | np.integer) else values
 
 
+def _array(value: Any) -> Array:
+    """A copy, laid out in one way whatever the original's strides and order of bytes."""
+    try:
+        return np.array(plain_array(value))
+    except ValueError as error:
+        raise Error(f"expected a number or a rectangular array of numbers: {error}") from None
+
+
 def _snapshot(value: Any) -> Any:
     """A copy of an argument that later changes do not reach. The layer is built from it again at each conversion."""
     if isinstance(value, Tensor | str | bytes | range | np.generic):
@@ -230,7 +239,7 @@ def _snapshot(value: Any) -> Any:
     if isinstance(value, slice):
         return slice(*_snapshot((value.start, value.stop, value.step)))
     if hasattr(value, "__array__") and not isinstance(value, type):
-        return np.array(value)
+        return _array(value)
     if isinstance(value, tuple):
         return tuple(map(_snapshot, value))
     return list(map(_snapshot, value)) if isinstance(value, Iterable) else value
@@ -246,10 +255,7 @@ def _of_any_type(x: Node) -> Node:
 def _numbers(value: Any) -> Array:
     if isinstance(value, Tensor):
         raise Error("this operand must be a constant, such as a numpy array, and not a tensor")
-    try:
-        values = np.array(value)
-    except ValueError:
-        values = np.array(None)
+    values = _array(value)
     if values.dtype.kind not in "biuf":
         raise Error(f"expected a number or a rectangular array of numbers, not {value!r:.60}")
     return values
