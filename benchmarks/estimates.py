@@ -14,7 +14,7 @@ import numpy as np
 
 import hlsgen
 from hlsgen.report.text import columns
-from hlsgen.rtl.synthesis import synthesize
+from hlsgen.rtl.run.synthesis import synthesize
 from hlsgen.store.contents import open_contents
 
 TESTS = Path(__file__).parent.parent / "tests"

@@ -13,7 +13,7 @@ import numpy as np
 
 import hlsgen
 from hlsgen.report.text import columns, number
-from hlsgen.rtl.synthesis import synthesize
+from hlsgen.rtl.run.synthesis import synthesize
 from hlsgen.store.contents import open_contents
 
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import distribution, entry_points
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from .design.target import Target
 from .errors import Error, unknown
 from .options import Options
+from .process import Command as Command
 from .types import Type
 
 if TYPE_CHECKING:
@@ -19,15 +19,6 @@ if TYPE_CHECKING:
     from .design.words import Word
 
 _GROUP = "hlsgen.backends"
-
-
-@dataclass(frozen=True)
-class Command:
-    words: Sequence[str]
-    environment: Mapping[str, str] = field(default_factory=dict)
-    """Set for this command, and for what runs the program that it builds."""
-    folder: str = "."
-    """Where it runs, inside the project."""
 
 
 class Backend:

@@ -131,15 +131,15 @@ class Project:
 
     def verilog(self) -> Path:
         """One self-contained Verilog file, which the open tools make of the firmware on first use."""
-        from .rtl.design import build_design
+        from .rtl.verilog import build_verilog
 
         with self._own_folder() as contents:
-            return build_design(contents).path
+            return build_verilog(contents).path
 
     def synth(self, *, cosim: bool = False, export: bool = False, tool: str = "vendor") -> dict[str, Any]:
         """Run the installed vendor tool and return the figures of its report, or the open tools' area and clock."""
         from .report.synthesis import synthesize
-        from .rtl import synthesis as open_tools
+        from .rtl.run import synthesis as open_tools
 
         kind = str(tool).lower()
         if kind not in ("vendor", "open"):
@@ -156,7 +156,7 @@ class Project:
 
 def _simulator(contents: Contents, kind: str, vendor_include: PathLike | None, checking: bool = False) -> Firmware:
     if str(kind).lower() == "rtl" and vendor_include is None:
-        from .rtl.simulator import RtlSimulator
+        from .rtl.run.simulator import RtlSimulator
 
         return RtlSimulator(contents, thorough=checking)
     return Simulator(contents, kind, vendor_include, isolated=checking)

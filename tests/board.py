@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from hlsgen.rtl.bench import Bench, Traffic
-from hlsgen.rtl.design import build_design
+from hlsgen.rtl.run.bench import Bench, Traffic
+from hlsgen.rtl.verilog import build_verilog
 from hlsgen.store.contents import open_contents
 
 BITS, DMA = {"port_format": "bits"}, {"port_format": "dma"}
@@ -151,7 +151,7 @@ class Loopback(Overlay):
 class Board(Overlay):
     def __init__(self, project):
         contents = open_contents(project.path)
-        design, self._frames = build_design(contents), contents.manifest.options.frames_per_call
+        design, self._frames = build_verilog(contents), contents.manifest.options.frames_per_call
         self._beats = {channel.identifier: channel.beats for channel in contents.manifest.channels}
         self._bench, self._answers = Bench(design), {}
         ports = design.summary.ports

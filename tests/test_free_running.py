@@ -5,9 +5,9 @@ import pytest
 from support import Cases, concatenate, random_values, single
 
 import hlsgen
-from hlsgen.rtl.bench import Bench, Traffic
-from hlsgen.rtl.design import build_design
-from hlsgen.rtl.simulator import RtlSimulator, to_beats
+from hlsgen.rtl.run.bench import Bench, Traffic
+from hlsgen.rtl.run.simulator import RtlSimulator, to_beats
+from hlsgen.rtl.verilog import build_verilog
 from hlsgen.store.contents import open_contents
 
 pytestmark = pytest.mark.usefixtures("open_tools")
@@ -26,7 +26,7 @@ def test_a_swap_moves_a_beat_in_every_clock(tmp_path, shape, options):
     latency = (sources.max(1) // lanes - np.arange(beats)).max() + beats
 
     x = random_values(np.random.default_rng(0), (frames, *shape), "int16")
-    bench = Bench(build_design(open_contents(tmp_path)))
+    bench = Bench(build_verilog(open_contents(tmp_path)))
     run = bench.run({"x": to_beats(x.reshape(-1, lanes), 16)}, {"y": frames * beats}, Traffic())
     assert [beat % (1 << 16 * lanes) for beat in run.beats["y"]] == to_beats(x.mT.reshape(-1, lanes), 16)
     frame_ends, report = run.clocks["y"][beats - 1 :: beats], project.report().to_dict()
@@ -73,7 +73,7 @@ def test_a_reset_in_mid_frame(branches, traffic):
 
 def test_a_spell_is_a_long_pause(tmp_path):
     hlsgen.convert(single(lambda x: x, (4, 1)), tmp_path, free_running=True)
-    bench = Bench(build_design(open_contents(tmp_path)))
+    bench = Bench(build_verilog(open_contents(tmp_path)))
     for traffic in (Traffic(50, 0, spell=40), Traffic(0, 50, spell=40)):
         steps = np.diff(bench.run({"x": range(400)}, {"y": 400}, traffic).clocks["y"])
         assert steps.max() > 40 and np.median(steps) == 1

@@ -29,3 +29,14 @@ def divisors(number: int) -> tuple[int, ...]:
 
 def largest_divisor(number: int, most: int) -> int:
     return max(divisor for divisor in divisors(number) if divisor <= max(most, 1))
+
+
+def signed_digits(value: int) -> list[tuple[int, int]]:
+    """The fewest (shift, sign) whose powers of two add up to the value, from the lowest."""
+    digits, shift = [], 0
+    while value:
+        if value & 1:
+            digits.append((shift, 2 - value % 4))
+            value -= digits[-1][1]
+        value, shift = value >> 1, shift + 1
+    return digits

@@ -15,7 +15,7 @@ from ..graph.node import Graph, Node, apply, named
 from ..graph.permute import reshape, transpose
 from ..types import Array
 from .rebuild import rebuild
-from .strides import Digit, find_digits, find_pieces
+from .strides import IndexDigit, find_digits, find_pieces
 
 _MOST_PIECES = 4
 _LONGEST_TABLE, _MOST_BEATS_APART = 2048, 128
@@ -160,7 +160,7 @@ def _every_nth(x: Node, axis: int, first: int, step: int, count: int) -> Node:
     return reshape(column, (*before, count, *after))
 
 
-def _count_each_index_once(digits: Sequence[Digit], size: int) -> bool:
+def _count_each_index_once(digits: Sequence[IndexDigit], size: int) -> bool:
     """Whether the digits that move are those of a number below `size`, in some order."""
     weight = 1
     for digit in sorted((digit for digit in digits if digit.stride), key=lambda digit: abs(digit.stride)):
@@ -170,7 +170,7 @@ def _count_each_index_once(digits: Sequence[Digit], size: int) -> bool:
     return weight == size
 
 
-def _by_digits(x: Node, axis: int, digits: Sequence[Digit]) -> Node:
+def _by_digits(x: Node, axis: int, digits: Sequence[IndexDigit]) -> Node:
     """A permutation of the axis's digits, then flips for negative strides and broadcasts for those of zero."""
     before, after = x.shape[:axis], x.shape[axis + 1 :]
     stored = sorted(range(len(digits)), key=lambda at: -abs(digits[at].stride))

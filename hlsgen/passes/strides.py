@@ -7,21 +7,21 @@ import numpy as np
 from ..types import Array
 
 
-class Digit(NamedTuple):
+class IndexDigit(NamedTuple):
     size: int
     stride: int
 
 
-def find_digits(indices: Array) -> list[Digit] | None:
+def find_digits(indices: Array) -> list[IndexDigit] | None:
     """The loops, outermost first, whose strides added to the first index give all of them in turn."""
-    digits: list[Digit] = []
+    digits: list[IndexDigit] = []
     while len(indices) > 1:
         steps = np.diff(indices)
         is_other = steps != steps[0]
         size = int(np.argmax(is_other)) + 1 if is_other.any() else len(indices)
         if len(indices) % size or (np.diff(indices.reshape(-1, size)) != steps[0]).any():
             return None
-        digits.insert(0, Digit(size, int(steps[0])))
+        digits.insert(0, IndexDigit(size, int(steps[0])))
         indices = indices[::size]
     return digits
 

@@ -1,15 +1,13 @@
 """Runs the vendor's tool on a project."""
 
-import os
-import shlex
-import subprocess
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ..backend import find_backend
 from ..errors import ToolError, about, warn
+from ..process import Outcome, run
 from ..progress import working
-from ..sim.build import first_error
 from ..store.folder import WORK
 from ..store.manifest import Manifest
 
@@ -24,29 +22,17 @@ def synthesize(folder: Path, manifest: Manifest, cosim: bool, export: bool) -> d
         commands = backend.synthesis(folder, top, cosim, export)
         for stale in backend.report_files(folder, top):
             stale.unlink(missing_ok=True)
-        status = 0
-        with log.open("w", buffering=1) as file, working(backend.title) as advance:
+        log.write_text("")
+        with working(backend.title) as advance:
             for command in commands:
-                print("$", shlex.join(command.words), file=file)
-                with subprocess.Popen(
-                    command.words,
-                    cwd=folder / command.folder,
-                    env=os.environ | dict(command.environment),
-                    stdin=subprocess.DEVNULL,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.STDOUT,
-                    errors="replace",
-                ) as tool:
-                    for line in tool.stdout or ():
-                        file.write(line)
-                        advance(0, line.strip())
-                if status := tool.returncode:
+                if status := run(command, folder, log, partial(advance, 0)).status:
                     break
         where = f"\nthe whole log is in {log}"
         if status or not backend.report_files(folder, top)[0].exists():
             outcome = "failed" if status else "left no report"
+            cause = Outcome(status, log.read_text()).first_error
             advice = f"\n{backend.export_advice}" if export and backend.export_advice else ""
-            raise ToolError(f"{backend.title} {outcome}: {first_error(log.read_text(), status)}{advice}{where}")
+            raise ToolError(f"{backend.title} {outcome}: {cause}{advice}{where}")
         try:
             figures = backend.read_synthesis(folder, top)
         except (SyntaxError, ValueError, KeyError, OSError) as error:

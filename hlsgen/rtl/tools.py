@@ -1,17 +1,15 @@
 """Finds and runs the open tools."""
 
 import os
-import shlex
 import shutil
-import subprocess
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from ..errors import Error, ToolError
+from .. import process
+from ..errors import Error
 from ..files.templates import render_text
-from ..sim.build import first_error
 
 CLANG, OPT = "clang++-16", "opt-16"
 PROGRAMS = (CLANG, OPT, "iverilog", "vvp", "verilator", "yosys")
@@ -38,21 +36,10 @@ def require(module: str) -> None:
 
 def run(words: Sequence[str], folder: Path, log: Path, name: str = "") -> str:
     """Run a command in the folder, add its output to the log, and return that output."""
-    done = subprocess.run(
-        words,
-        cwd=folder,
-        env=os.environ | {"PATH": _search_path()},
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        errors="replace",
-    )
-    with log.open("a", encoding="utf-8") as file:
-        file.write(f"$ {shlex.join(words)}\n{done.stdout}")
-    if done.returncode:
-        cause = first_error(done.stdout, done.returncode)
-        raise ToolError(f"{name or Path(words[0]).name} failed: {cause}\nthe whole log is in {log}")
-    return done.stdout
+    outcome = process.run(process.Command(words, {"PATH": _search_path()}), folder, log)
+    if outcome.status:
+        raise outcome.failure(name or Path(words[0]).name, log)
+    return outcome.output
 
 
 def render(template: str, **values: Any) -> str:

@@ -105,6 +105,11 @@ class _Versioned(msgspec.Struct):
     format: int
 
 
+def stored_format(folder: Path) -> int:
+    """That of the release which wrote the folder, and so of its firmware."""
+    return msgspec.json.decode((folder / MANIFEST).read_bytes(), type=_Versioned).format
+
+
 def read_manifest(folder: Path) -> Manifest:
     if not (folder / MANIFEST).is_file():
         raise Error(f"this is no hlsgen project, as it has no {MANIFEST}; make one with `hlsgen convert`")

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from ..numbers import ceil_div, ceil_power_of_two, index_bits
+from ..numbers import ceil_div, ceil_power_of_two, index_bits, signed_digits
 
 _LUTS_PER_BRAM18 = 200
 _LUTS_PER_DSP = 150
@@ -185,8 +185,7 @@ def constant_products(x_bits: int, constants: Iterable[int], copies: int = 1) ->
     for constant, count in Counter(map(abs, constants)).items():
         if constant & (constant - 1):
             odd = constant // (constant & -constant)
-            terms = (3 * odd ^ odd).bit_count()  # the digits of its non-adjacent form
-            kinds[odd.bit_length() + 1, terms] += count
+            kinds[odd.bit_length() + 1, len(signed_digits(odd))] += count
     return [Multipliers(count * copies, (x_bits, bits), terms) for (bits, terms), count in kinds.items()]
 
 

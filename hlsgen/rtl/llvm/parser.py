@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from ..errors import Error
+from ..unsupported import Unsupported
 
 _DECORATION = re.compile(
     r"\b(?:noundef|nonnull|nuw|exact|tail|notail|signext|zeroext|immarg|inbounds|fastcc|noalias|nocapture) "
@@ -11,10 +11,6 @@ _DECORATION = re.compile(
 )
 _TOKEN = re.compile(r'c"[^"]*"|%"[^"]*"|<\{|\}>|[-%\w.]+|[^\s,]')
 _CLOSING = {"[": "]", "{": "}", "<{": "}>"}
-
-
-class Unsupported(Error):
-    """The C++ has something that the translator cannot make hardware of."""
 
 
 @dataclass(frozen=True)
@@ -47,12 +43,12 @@ class Function:
 
 
 @dataclass(frozen=True)
-class Layout:
+class TypeLayout:
     """How a type lies in memory. An array has one part, `count` times. A struct has parts at `offsets`."""
 
     size: int
     alignment: int
-    parts: tuple["Layout", ...] = ()
+    parts: tuple["TypeLayout", ...] = ()
     count: int | None = None
     offsets: tuple[int, ...] = ()
 
@@ -114,7 +110,7 @@ def parse_instruction(line: str) -> Instruction:
 class Module:
     text: str
     _constants: dict[str, bytes] = field(default_factory=dict)
-    _layouts: dict[str, Layout] = field(default_factory=dict)
+    _layouts: dict[str, TypeLayout] = field(default_factory=dict)
 
     def function(self, name: str) -> Function | None:
         """None if it is only declared."""
@@ -133,7 +129,7 @@ class Module:
                 block = blocks["%" + line.partition(":")[0]] = []
         return Function(parameters, blocks)
 
-    def layout(self, type: str) -> Layout:
+    def layout(self, type: str) -> TypeLayout:
         if type not in self._layouts:
             self._layouts[type] = self._take_type(_TOKEN.findall(type)[::-1])
         return self._layouts[type]
@@ -150,18 +146,18 @@ class Module:
     def string(self, name: str) -> str:
         return self.constant(name).rstrip(b"\0").decode()
 
-    def _take_type(self, tokens: list[str]) -> Layout:
+    def _take_type(self, tokens: list[str]) -> TypeLayout:
         """Takes one type from the end of the reversed tokens."""
         token = tokens.pop()
         if token.startswith("%"):
             return self.layout(self.text.partition(f"\n{token} = type ")[2].partition("\n")[0])
         if token not in _CLOSING:
             size = -(-bits_of(token) // 8)
-            return Layout(size, min(size, 8))
+            return TypeLayout(size, min(size, 8))
         if token == "[":
             count, _ = int(tokens.pop()), tokens.pop()
             element, _ = self._take_type(tokens), tokens.pop()
-            return Layout(count * element.size, element.alignment, (element,), count)
+            return TypeLayout(count * element.size, element.alignment, (element,), count)
         parts, offsets, size, alignment = [], [], 0, 1
         while tokens[-1] != _CLOSING[token]:
             parts.append(part := self._take_type(tokens))
@@ -170,7 +166,7 @@ class Module:
             offsets.append(size)
             size += part.size
         tokens.pop()
-        return Layout(size + -size % alignment, alignment, tuple(parts), None, tuple(offsets))
+        return TypeLayout(size + -size % alignment, alignment, tuple(parts), None, tuple(offsets))
 
     def _take_constant(self, tokens: list[str]) -> bytes:
         layout, token = self._take_type(tokens), tokens.pop()

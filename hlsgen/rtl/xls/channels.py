@@ -9,15 +9,15 @@ behaves as one of the pipeline's own.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from ..dataflow.circuit import Field
+from ..dataflow.effects import RamUse, StreamUse
+from ..dataflow.iteration import Iteration
+from ..dataflow.ranges import Value, full_range, width_of
 from . import delays
-from .circuit import Field
-from .effects import Ram, Stream
-from .kernel import Kernel
-from .ranges import Node, full_range, width_of
 
 
 @dataclass(frozen=True)
-class Memory:
+class BankGroup:
     """Banks with the same addresses. The numbers are places in the channels of their RAM."""
 
     width: int
@@ -33,7 +33,7 @@ class RamPort:
     name: str
     depth: int
     address_width: int
-    memories: list[Memory]
+    memories: list[BankGroup]
 
 
 @dataclass(frozen=True)
@@ -44,16 +44,16 @@ class RomPort:
 
 
 @dataclass
-class Ports:
+class Channels:
     receives: dict[str, list[Field]] = field(default_factory=dict)
     sends: dict[str, list[Field]] = field(default_factory=dict)
-    gates: dict[str, Node] = field(default_factory=dict)
+    gates: dict[str, Value] = field(default_factory=dict)
     """Each with the condition under which an iteration passes it."""
     ties: list[tuple[str, str, int, int]] = field(default_factory=list)
     """Two channels, and the fewest and most stages by which the second follows the first."""
     delays: dict[str, int] = field(default_factory=dict)
-    causes: dict[Node, list[Node]] = field(default_factory=dict)
-    streams: dict[str, Stream] = field(default_factory=dict)
+    causes: dict[Value, list[Value]] = field(default_factory=dict)
+    streams: dict[str, StreamUse] = field(default_factory=dict)
     rams: list[RamPort] = field(default_factory=list)
     roms: list[RomPort] = field(default_factory=list)
     clashes: dict[str, str] = field(default_factory=dict)
@@ -70,14 +70,14 @@ class Ports:
     def same_stage(self, first: str, *others: str) -> None:
         self.ties += [(first, other, 0, 0) for other in others]
 
-    def add_read_port(self, channel: str, address: list[Field], word: list[Field], always: Node, slow: bool) -> None:
+    def add_read_port(self, channel: str, address: list[Field], word: list[Field], always: Value, slow: bool) -> None:
         self.sends[f"{channel}_address"], self.receives[f"{channel}_word"] = address, word
         self.gates[f"{channel}_load"] = always
         self.same_stage(f"{channel}_address", f"{channel}_load")
         self.ties.append((f"{channel}_address", f"{channel}_word", 1, 1))
         self.delays[f"{channel}_word"] = delays.BLOCK_RAM if slow else 0
 
-    def add_rom(self, columns: Sequence[Field], always: Node) -> None:
+    def add_rom(self, columns: Sequence[Field], always: Value) -> None:
         """The columns are tables with one address."""
         words, start = [0] * max(len(table.detail) for table, _ in columns), 0
         for table, width in columns:
@@ -90,8 +90,8 @@ class Ports:
         self.roms.append(RomPort(channel, start, words))
 
 
-def _add_stream(ports: Ports, kernel: Kernel, pointer: str, stream: Stream, delay: int) -> None:
-    values, channel, lanes = kernel.values, f"stream{len(ports.streams)}", sorted(stream.widths.items())
+def _add_stream(ports: Channels, iteration: Iteration, pointer: str, stream: StreamUse, delay: int) -> None:
+    values, channel, lanes = iteration.values, f"stream{len(ports.streams)}", sorted(stream.widths.items())
     ports.streams[channel] = stream
     if not stream.is_input:
         ports.sends[f"{channel}_beat"] = [(values.choose(stream.written[lane]), width) for lane, width in lanes]
@@ -108,9 +108,9 @@ def _add_stream(ports: Ports, kernel: Kernel, pointer: str, stream: Stream, dela
     ports.causes |= {leaf: list(gates.values()) for leaf, _ in [*beat, (valid, 1)]}
 
 
-def _add_ram(ports: Ports, kernel: Kernel, pointer: str, ram: Ram) -> None:
-    values, channel, address_width = kernel.values, f"ram{len(ports.rams)}", width_of((0, ram.depth - 1))
-    alike: dict[tuple[Node, Node, Node], list[int]] = {}
+def _add_ram(ports: Channels, iteration: Iteration, pointer: str, ram: RamUse) -> None:
+    values, channel, address_width = iteration.values, f"ram{len(ports.rams)}", width_of((0, ram.depth - 1))
+    alike: dict[tuple[Value, Value, Value], list[int]] = {}
     for number, bank in sorted(ram.banks.items()):
         if bank.loads:
             enable = values.any(condition for condition, _ in bank.stores)
@@ -121,7 +121,7 @@ def _add_ram(ports: Ports, kernel: Kernel, pointer: str, ram: Ram) -> None:
     memories = []
     for (load_address, enable, store_address), banks in alike.items():
         places = (sum(width for _, width in fields) for fields in (addresses, words, stores))
-        memories.append(Memory(len(banks) * ram.width, *places))
+        memories.append(BankGroup(len(banks) * ram.width, *places))
         addresses.append((load_address, address_width))
         words += [(values.leaf("word", (pointer, bank), full_range(ram.width, False)), ram.width) for bank in banks]
         stores += [(enable, 1), (store_address, address_width)]
@@ -137,14 +137,14 @@ def _add_ram(ports: Ports, kernel: Kernel, pointer: str, ram: Ram) -> None:
     ports.rams.append(RamPort(channel, ram.name, ram.depth, address_width, memories))
 
 
-def find_ports(kernel: Kernel, input_delays: Mapping[str, int]) -> Ports:
+def find_channels(iteration: Iteration, input_delays: Mapping[str, int]) -> Channels:
     """All but the ROMs. `input_delays` says how late in the clock each stream's beat comes."""
-    ports = Ports()
-    for pointer, stream in kernel.effects.streams.items():
+    ports = Channels()
+    for pointer, stream in iteration.effects.streams.items():
         if stream.widths:
-            _add_stream(ports, kernel, pointer, stream, input_delays.get(stream.name, 0))
-    for pointer, ram in kernel.effects.rams.items():
-        _add_ram(ports, kernel, pointer, ram)
-    for number, (what, condition) in enumerate(kernel.effects.clashes().items()):
+            _add_stream(ports, iteration, pointer, stream, input_delays.get(stream.name, 0))
+    for pointer, ram in iteration.effects.rams.items():
+        _add_ram(ports, iteration, pointer, ram)
+    for number, (what, condition) in enumerate(iteration.effects.clashes().items()):
         ports.gates[f"clash{number}"], ports.clashes[f"clash{number}"] = condition, what
     return ports

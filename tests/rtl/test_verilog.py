@@ -2,7 +2,7 @@
 
 import json
 import os
-import tarfile
+import shutil
 
 import numpy as np
 import pytest
@@ -13,9 +13,9 @@ from test_graphs import random_model, random_options
 import hlsgen
 from hlsgen.backend import find_backend
 from hlsgen.errors import DeadlockError, ToolError
-from hlsgen.rtl.bench import Bench, Traffic
-from hlsgen.rtl.design import build_design
-from hlsgen.rtl.synthesis import synthesize
+from hlsgen.rtl.run.bench import Bench, Traffic
+from hlsgen.rtl.run.synthesis import synthesize
+from hlsgen.rtl.verilog import build_verilog
 from hlsgen.store.contents import open_contents
 
 pytestmark = [pytest.mark.usefixtures("open_tools"), pytest.mark.filterwarnings("ignore::hlsgen.DesignWarning")]
@@ -45,7 +45,7 @@ def test_kernels_equal_numpy_and_keep_the_reported_rate(tmp_path, name):
     project = cases.convert(tmp_path, lanes=4, frames_per_call=2, backend=backend)
     cases.check(project, **RTL)
     clocks, reported = project.verify(samples=4, **RTL).clocks, project.report().to_dict()["call"]["cycles"]
-    stages = sum(kernel.stages + 2 for kernel in build_design(open_contents(tmp_path)).summary.kernels)
+    stages = sum(kernel.stages + 2 for kernel in build_verilog(open_contents(tmp_path)).summary.kernels)
     assert 0.97 * reported <= clocks["cycles_per_call"] <= 1.03 * reported + stages
     latency = project.report().to_dict()["latency_cycles"]
     assert 0.9 * latency <= clocks["latency_cycles"] <= 1.03 * latency + stages
@@ -119,10 +119,18 @@ def test_the_verilog_follows_the_cpp(tmp_path):
         project.verify(**RTL)
 
 
-def test_a_project_of_format_1(tmp_path):
-    with tarfile.open(ROOT / "tests/formats/project-1.tar.gz") as archive:
-        archive.extractall(tmp_path, filter="data")
-    assert hlsgen.load(next(tmp_path.rglob("hlsgen.json")).parent).verify(samples=2, **RTL).passed
+@pytest.mark.parametrize("archive", ["project-1", "project-1-quantized", "project-2"])
+def test_an_older_project_gets_todays_firmware_unless_it_was_edited(tmp_path, archive):
+    shutil.unpack_archive(ROOT / f"tests/formats/{archive}.tar.gz", tmp_path, filter="data")
+    stored = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+    project = hlsgen.load(next(tmp_path.rglob("hlsgen.json")).parent)
+    assert project.verify(samples=2, **RTL).passed
+    assert stored == {path: path.read_bytes() for path in stored}
+    edited = project.path / "firmware/parameters.h"
+    edited.write_text(text := edited.read_text() + "// mine\n")
+    with pytest.raises(hlsgen.Error, match=r"lack your edit of firmware/parameters.h; convert the model into a new"):
+        project.verilog()
+    assert edited.read_text() == text
 
 
 def test_a_missing_tool_names_its_installer(tmp_path, monkeypatch):
@@ -147,7 +155,7 @@ def by_hand(folder, body, before="", depth=None):
         NNET_KERNEL void forward(bytes &out, bytes &in) {{ NNET_EACH_CLOCK(true) out.write(in.read()); }}
         void myproject(bytes &x, bytes &y) {{ NNET_STREAM_PORT(x) NNET_STREAM_PORT(y) {calls} }}
     """)
-    return build_design(open_contents(folder))
+    return build_verilog(open_contents(folder))
 
 
 BYTES = np.random.default_rng(0).integers(0, 256, 192).tolist()
@@ -232,7 +240,7 @@ def test_tables_a_slow_recurrence_and_a_restart(tmp_path):
 
 def test_a_large_table_is_block_ram_and_counters_are_narrow(tmp_path):
     entries = ", ".join(map(str, np.random.default_rng(0).integers(0, 256, 2048)))
-    body = "for (long long t = 0; t < 2048; t++) { NNET_ITERATION(t) give(out, table[t] ^ take(in)); }"
+    body = "long long t = 0; NNET_EACH_CLOCK(t < 2048) give(out, table[t++] ^ take(in));"
     by_hand(tmp_path, body, f"static const unsigned char table[] = {{{entries}}};")
     figures = synthesize(open_contents(tmp_path), place=False)
     assert (figures["bram18"], figures["mhz"]) == (1, None)

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 
-from .llvm import Instruction, Unsupported, bits_of
-from .ranges import Node, union, width_of
-from .values import Values
+from ..dataflow.ranges import Value, union, width_of
+from ..dataflow.values import Values
+from ..unsupported import Unsupported
+from .parser import Instruction, bits_of
 
 
-def as_type(values: Values, x: Node, bits: int) -> Node:
+def as_type(values: Values, x: Value, bits: int) -> Value:
     return values.wrap(x, bits, bits > 1)
 
 
-def _compare(values: Values, kind: str, a: Node, b: Node, bits: int) -> Node:
+def _compare(values: Values, kind: str, a: Value, b: Value, bits: int) -> Value:
     if kind in ("eq", "ne"):
         return values.equal(a, b) if kind == "eq" else values.negated(values.equal(a, b))
     if kind.startswith("u"):  # the order is the same at any width that holds both
@@ -21,7 +22,7 @@ def _compare(values: Values, kind: str, a: Node, b: Node, bits: int) -> Node:
     return less if kind.endswith("t") else values.negated(less)
 
 
-def _intrinsic(values: Values, name: str, operands: Sequence[Node], bits: int) -> Node:
+def _intrinsic(values: Values, name: str, operands: Sequence[Value], bits: int) -> Value:
     a, b = operands[0], operands[1 % len(operands)]
     kind = name.split(".")[1] if name.startswith("llvm.") else name
     match kind:
@@ -39,7 +40,7 @@ def _intrinsic(values: Values, name: str, operands: Sequence[Node], bits: int) -
     raise Unsupported(f"it calls {name}, which the translator lacks; use plain integer operations")
 
 
-def _unwrapped(values: Values, instruction: Instruction, operands: Sequence[Node], bits: int) -> Node:
+def _unwrapped(values: Values, instruction: Instruction, operands: Sequence[Value], bits: int) -> Value:
     opcode, a, b = instruction.opcode, operands[0], operands[-1]
     if opcode in ("shl", "lshr", "ashr"):
         b = values.wrap(b, (bits - 1).bit_length(), False)
@@ -71,7 +72,7 @@ def _unwrapped(values: Values, instruction: Instruction, operands: Sequence[Node
     raise Unsupported(f"it needs the instruction `{opcode}`, which the translator lacks; use plain integer operations")
 
 
-def compute(values: Values, instruction: Instruction, operands: Sequence[Node]) -> Node:
+def compute(values: Values, instruction: Instruction, operands: Sequence[Value]) -> Value:
     """An addition may have any number of operands."""
     if not operands:
         name = instruction.detail or instruction.opcode

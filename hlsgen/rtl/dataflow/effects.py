@@ -4,25 +4,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
-from .llvm import Unsupported
-from .ranges import Node, facts_of, full_range
+from ..unsupported import Unsupported
+from .ranges import Value, facts_of, full_range
 from .values import Values
 
 SIGNALS = ("TDATA", "TKEEP", "TLAST")
 Lane = tuple[int, int]
 """An index into SIGNALS, and a lane of that signal."""
-Choices = list[tuple[Node, Node]]
+Choices = list[tuple[Value, Value]]
 """Conditions, each with the value that goes with it."""
 
 
 @dataclass
-class Stream:
+class StreamUse:
     name: str
     widths: dict[Lane, int] = field(default_factory=dict)
-    reads: list[Node] = field(default_factory=list)
+    reads: list[Value] = field(default_factory=list)
     """The condition of each blocking read. `polls` and `writes` are alike."""
-    polls: list[Node] = field(default_factory=list)
-    writes: list[Node] = field(default_factory=list)
+    polls: list[Value] = field(default_factory=list)
+    writes: list[Value] = field(default_factory=list)
     written: dict[Lane, Choices] = field(default_factory=dict)
 
     @property
@@ -47,7 +47,7 @@ class Bank:
 
 
 @dataclass
-class Ram:
+class RamUse:
     name: str
     width: int
     depth: int
@@ -61,16 +61,16 @@ class Effects:
 
     def __init__(self, values: Values, streams: dict[str, str]) -> None:
         self._values = values
-        self.streams = {pointer: Stream(name) for pointer, name in streams.items()}
-        self.rams: dict[str, Ram] = {}
+        self.streams = {pointer: StreamUse(name) for pointer, name in streams.items()}
+        self.rams: dict[str, RamUse] = {}
 
     def declare(self, function: str, pointer: str, name: str, numbers: Sequence[int]) -> None:
         if function == "hw_stream":
-            self.streams[pointer] = Stream(name)
+            self.streams[pointer] = StreamUse(name)
         else:
-            self.rams[pointer] = Ram(name, width=numbers[0], depth=numbers[1])
+            self.rams[pointer] = RamUse(name, width=numbers[0], depth=numbers[1])
 
-    def call(self, function: str, pointer: str, operands: Sequence[Node], runs: Node) -> Node:
+    def call(self, function: str, pointer: str, operands: Sequence[Value], runs: Value) -> Value:
         if pointer in self.rams:
             return self._call_ram(function, pointer, operands, runs)
         if pointer not in self.streams:
@@ -86,7 +86,7 @@ class Effects:
             {"hw_read": stream.reads, "hw_poll": stream.polls, "hw_write": stream.writes}[function].append(runs)
         return values.leaf("valid", (pointer, None), (0, 1))
 
-    def _call_ram(self, function: str, pointer: str, operands: Sequence[Node], runs: Node) -> Node:
+    def _call_ram(self, function: str, pointer: str, operands: Sequence[Value], runs: Value) -> Value:
         ram, values, number = self.rams[pointer], self._values, operands[0].constant
         if number is None:
             raise Unsupported(f"it picks a bank of {ram.name} at run time; pick it with NNET_SELECT")
@@ -103,10 +103,10 @@ class Effects:
             bank.stored.append((runs, values.where(runs, operands[2])))
         return values.leaf("word", (pointer, number), full_range(ram.width, False))
 
-    def clashes(self) -> dict[str, Node]:
+    def clashes(self) -> dict[str, Value]:
         """The conditions under which an iteration would use one port twice. One that is certain is refused."""
         values = self._values
-        pairs: list[tuple[str, Node, Node]] = []
+        pairs: list[tuple[str, Value, Value]] = []
         for stream in self.streams.values():
             pairs += [(f"reads {stream.name}", *pair) for pair in combinations(stream.reads + stream.polls, 2)]
             pairs += [(f"writes {stream.name}", *pair) for pair in combinations(stream.writes, 2)]
@@ -115,7 +115,7 @@ class Effects:
                 loads = combinations(bank.loads, 2)
                 pairs += [(f"reads a bank of {ram.name}", a, b) for (a, x), (b, y) in loads if x is not y]
                 pairs += [(f"writes a bank of {ram.name}", a, b) for (a, _), (b, _) in combinations(bank.stores, 2)]
-        found: dict[str, Node] = {}
+        found: dict[str, Value] = {}
         for what, a, b in pairs:
             if (together := values.both(a, b)) is values.false:
                 continue
@@ -125,5 +125,5 @@ class Effects:
         return found
 
 
-def _implies(a: Node, b: Node) -> bool:
+def _implies(a: Value, b: Value) -> bool:
     return b.constant == 1 or facts_of(a).get(b, False)

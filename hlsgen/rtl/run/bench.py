@@ -7,12 +7,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..errors import DeadlockError, ToolError
-from ..progress import working
-from ..sim.build import host_compiler
-from ..store.folder import lock_on
-from . import tools
-from .design import Design
+from ...errors import DeadlockError, ToolError
+from ...progress import working
+from ...sim.build import host_compiler
+from ...store.cache import cached
+from .. import tools
+from ..verilog import Verilog
 
 # Icarus runs this many clocks, and this many more divided by the lines of Verilog, while Verilator compiles.
 _CLOCKS_WHILE_COMPILING, _LINE_CLOCKS_WHILE_COMPILING = 50_000, 120_000_000
@@ -42,41 +42,41 @@ class Run:
 
 
 class Bench:
-    def __init__(self, design: Design, expected_clocks: int = 0, simulator: str | None = None) -> None:
+    def __init__(self, verilog: Verilog, expected_clocks: int = 0, simulator: str | None = None) -> None:
         """The simulator is `icarus` or `verilator`. By default it is the one that will be done sooner."""
-        self._design, self._log = design, design.folder / "simulation.log"
+        self._verilog, self._log = verilog, verilog.folder / "simulation.log"
         if not simulator:
-            lines = design.path.read_text().count("\n")
+            lines = verilog.path.read_text().count("\n")
             is_long = expected_clocks > _CLOCKS_WHILE_COMPILING + _LINE_CLOCKS_WHILE_COMPILING // lines
-            simulator = "verilator" if is_long or (design.folder / "verilator").exists() else "icarus"
+            simulator = "verilator" if is_long or (verilog.folder / "verilator").exists() else "icarus"
         self._log.write_text("")
-        program = design.folder / simulator
-        with lock_on(design.folder):
-            if not program.exists():
-                with working("compiling the Verilog"), tempfile.TemporaryDirectory(prefix="hlsgen-") as name:
-                    self._compile(simulator, Path(name), program)
+        program = cached(verilog.folder / simulator, simulator, self._compile)
         self._command = [tools.find("vvp"), "-n", str(program)] if simulator == "icarus" else [str(program)]
 
-    def _compile(self, simulator: str, work: Path, program: Path) -> None:
-        shutil.copy(self._design.path, work / "design.v")
-        (work / "bench.v").write_text(self._design.render("bench.v"))
+    def _compile(self, program: Path) -> None:
+        with working("compiling the Verilog"), tempfile.TemporaryDirectory(prefix="hlsgen-") as name:
+            self._compile_in(Path(name), program.name)
+            shutil.copy(Path(name) / "bench", program)
+
+    def _compile_in(self, work: Path, simulator: str) -> None:
+        shutil.copy(self._verilog.path, work / "design.v")
+        (work / "bench.v").write_text(self._verilog.render("run/bench.v"))
         if simulator == "icarus":
             words = [tools.find("iverilog"), "-o", "bench", "-s", "hlsgen_clock"]
         else:
-            (work / "main.cpp").write_text(tools.render("bench.cpp"))
+            (work / "main.cpp").write_text(tools.render("run/bench.cpp"))
             compiler = host_compiler()[-1]
             words = [tools.find("verilator"), "--cc", "--exe", "--build", "-j", "0", "--Mdir", ".", "-o", "bench"]
             words += ["--top-module", "hlsgen_bench", "--no-timing", "-Wno-fatal", "-Wno-lint", "-Wno-style"]
             words += ["--x-initial", "unique", "--default-language", "1364-2005", "--max-num-width", "16777216"]
             words += ["-MAKEFLAGS", f"CXX={compiler} LINK={compiler} AR=ar OPT_FAST=-O1 OPT_GLOBAL=-O0", "main.cpp"]
         tools.run([*words, "bench.v", "design.v"], work, self._log)
-        Path(shutil.copy(work / "bench", program.with_name("unfinished"))).replace(program)
 
     def run(
         self, inputs: Mapping[str, Sequence[int]], counts: Mapping[str, int], traffic: Traffic, patience: int = 100_000
     ) -> Run:
         """Sends all the inputs, and waits for `counts` beats of each output, or `patience` clocks with no beat."""
-        ports = self._design.summary.ports
+        ports = self._verilog.summary.ports
         settings = {"gaps": traffic.gaps, "back_pressure": traffic.back_pressure, "seed": traffic.seed % (1 << 31)}
         settings |= {"reset_at": -1 if traffic.reset_at is None else traffic.reset_at}
         settings |= {"spell": traffic.spell, "patience": min(patience, (1 << 31) - 1)}

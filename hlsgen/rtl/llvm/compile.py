@@ -4,14 +4,13 @@ import re
 import shutil
 from pathlib import Path
 
-from ..backend import find_backend
-from ..files.templates import package_folder
-from ..store.contents import Contents
-from . import tools
-from .llvm import Module
+from ...backend import find_backend
+from ...store.contents import Contents
+from .. import tools
+from .parser import Module
 
 ENTRY = "hw_design"
-PORT_HEADER = "port_netlist.h"
+COMPILED_FOLDERS = "firmware", "sim"
 
 # WebAssembly is the target since it is the same on every host, and never packs a struct into an integer.
 _CLANG = "--target=wasm32 -std=c++14 -O2 -Xclang -disable-llvm-passes -w -fno-exceptions -fno-builtin -c -emit-llvm"
@@ -32,18 +31,11 @@ def port_names(contents: Contents) -> tuple[list[str], list[str]]:
 
 def compile_firmware(contents: Contents, work: Path, log: Path) -> Module:
     options, (inputs, outputs) = contents.manifest.options, port_names(contents)
-    headers = shutil.copytree(contents.folder / "firmware", work / "firmware") / "nnet_utils"
+    for part in COMPILED_FOLDERS:
+        shutil.copytree(contents.folder / part, work / part)
     defines = ["-DNNET_NETLIST"] if options.streams else ["-DNNET_NETLIST", "-DNNET_ONE_MODULE"]
-    (work / "sim").mkdir()
-    if (contents.folder / "sim" / PORT_HEADER).exists():
-        for header in (contents.folder / "sim").glob("*.h"):
-            shutil.copy(header, work / "sim")
-    else:  # a project of format 1: the header takes the portable one's place
-        shutil.copy(package_folder("hlsgen_nnet_utils") / PORT_HEADER, headers / "port_portable.h")
-        defines += ["-include", "firmware/nnet_utils/nnet_types.h"]
-        defines.append("-DNNET_PORTABLE")
     entry = tools.render(
-        "entry.cpp",
+        "llvm/entry.cpp",
         top=options.project_name,
         namespace=options.namespace,
         family=find_backend(options.backend).family,
@@ -53,8 +45,8 @@ def compile_firmware(contents: Contents, work: Path, log: Path) -> Module:
     )
     (work / "entry.cpp").write_text(entry)
     tools.run([tools.find(tools.CLANG), *_CLANG.split(), *defines, "entry.cpp", "-o", "design.bc"], work, log)
-    for copied in ("firmware", "sim"):
-        shutil.rmtree(work / copied)
+    for part in COMPILED_FOLDERS:
+        shutil.rmtree(work / part)
 
     opt = [tools.find(tools.OPT), "-discard-value-names", "design.bc"]
     opt += [f"-{limit}=100000000" for limit in _NO_LIMITS]

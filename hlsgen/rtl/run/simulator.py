@@ -1,19 +1,20 @@
 """Runs batches of samples through a project's Verilog, and counts its clocks."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from itertools import cycle
 
 import numpy as np
 
-from ..design.numbers import ceil_div
-from ..errors import ToolError
-from ..passes.ports import packing_of
-from ..samples.encoding import encode_input, pack, unpack
-from ..store.contents import Contents
-from ..store.manifest import ChannelFacts
-from ..types import Array, Type
+from ...design.numbers import ceil_div
+from ...errors import ToolError
+from ...passes.ports import packing_of
+from ...samples.encoding import encode_input, pack, unpack
+from ...store.contents import Contents
+from ...store.manifest import ChannelFacts
+from ...types import Array, Type
+from ..verilog import Verilog, build_verilog
 from .bench import Bench, Run, Traffic
-from .design import build_design
 
 _STEADY, _STALLS = Traffic(), Traffic(gaps=30, back_pressure=30)
 _CALLS_FOR_A_RATE = 6
@@ -39,7 +40,9 @@ def _marked(beats: list[int], channel: ChannelFacts, elements: int) -> list[int]
     data_bits, frame_beats = channel.beat_bits, ceil_div(elements, channel.lanes)
     all_bytes = data_bits // 8
     last_bytes = ((elements - 1) % channel.lanes + 1) * all_bytes // channel.lanes
-    marks = [(1 << all_bytes) - 1] * (frame_beats - 1) + [1 << all_bytes | (1 << last_bytes) - 1]
+    full = (1 << all_bytes) - 1
+    last = 1 << all_bytes | (1 << last_bytes) - 1  # TLAST lies above TKEEP
+    marks = [full] * (frame_beats - 1) + [last]
     return [mark << data_bits | beat % (1 << data_bits) for beat, mark in zip(beats, cycle(marks))]
 
 
@@ -49,8 +52,15 @@ class RtlSimulator:
     def __init__(self, contents: Contents, thorough: bool = False, traffic: Traffic = _STEADY) -> None:
         """A thorough one also runs with random stalls, and leaves the clocks that it counted in `clocks`."""
         self._contents, self._thorough, self._traffic = contents, thorough, traffic
-        self._channels = [channel for channel in contents.manifest.channels if channel.port is not None]
         self.clocks: dict[str, float] | None = None
+
+    @cached_property
+    def _verilog(self) -> Verilog:
+        return build_verilog(self._contents)
+
+    @property
+    def _channels(self) -> list[ChannelFacts]:
+        return [channel for channel in self._verilog.manifest.channels if channel.port is not None]
 
     def run(self, inputs: Mapping[str, Array], encoded: bool = False) -> dict[str, Array]:
         """Real values, or with `encoded` the inputs' codes, to real values. All have a leading axis of samples."""
@@ -58,8 +68,8 @@ class RtlSimulator:
         samples, frames = len(next(iter(inputs.values()))), options.frames_per_call
         if not samples:
             return {name: np.empty((0, *y.shape), y.type.value_dtype) for name, y in graph.outputs.items()}
-        design, calls = build_design(self._contents), ceil_div(samples, frames)
-        widths = {port.name: port.signals["TDATA"] for port in design.summary.ports}
+        verilog, calls = self._verilog, ceil_div(samples, frames)
+        widths = {port.name: port.signals["TDATA"] for port in verilog.summary.ports}
         beats = {}
         for (name, x), channel in zip(graph.inputs.items(), self._channels, strict=False):
             codes = inputs[name] if encoded else encode_input(name, x, inputs[name])[0]
@@ -68,8 +78,8 @@ class RtlSimulator:
             if options.format_of(name) == "dma":
                 beats[channel.identifier] = _marked(beats[channel.identifier], channel, x.size)
 
-        slowest = max((layer.cycles_limit for layer in self._contents.manifest.layers), default=1)
-        bench = Bench(design, slowest * (3 * calls + _CALLS_FOR_A_RATE if self._thorough else calls))
+        slowest = max((layer.cycles_limit for layer in self._verilog.manifest.layers), default=1)
+        bench = Bench(verilog, slowest * (3 * calls + _CALLS_FOR_A_RATE if self._thorough else calls))
         run = self._check(bench, beats, calls) if self._thorough else self._send(bench, beats, calls, self._traffic)
 
         results = {}
@@ -86,7 +96,7 @@ class RtlSimulator:
         """The beats are cut or repeated to make that many calls."""
         counts = {channel.identifier: calls * channel.beats for channel in self._channels}
         inputs = {name: (own * ceil_div(counts[name], len(own)))[: counts[name]] for name, own in beats.items()}
-        patience = 10_000 + 16 * sum(layer.cycles_limit for layer in self._contents.manifest.layers)
+        patience = 10_000 + 16 * sum(layer.cycles_limit for layer in self._verilog.manifest.layers)
         return bench.run(inputs, counts, traffic, patience)
 
     def _check(self, bench: Bench, beats: Mapping[str, list[int]], calls: int) -> Run:

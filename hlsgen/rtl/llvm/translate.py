@@ -1,32 +1,25 @@
 """Translates a kernel's function into the graph of one iteration."""
 
 from collections import Counter
-from dataclasses import dataclass
 
+from ..dataflow.effects import Effects
+from ..dataflow.iteration import Iteration
+from ..dataflow.ranges import Range, Value, facts_of, full_range
+from ..dataflow.states import State, reachable_ranges
+from ..dataflow.values import Values, assuming
+from ..unsupported import Unsupported
 from . import tables
 from .control import Conditions, Region, split_at_loop
-from .effects import Effects
 from .instructions import as_type, compute
-from .llvm import Function, Instruction, Module, Operand, Unsupported, bits_of, parse_instruction
-from .ranges import Node, Range, facts_of, full_range
-from .states import State, reachable_ranges
+from .parser import Function, Instruction, Module, Operand, bits_of, parse_instruction
 from .tables import Pointer
-from .values import Values, assuming
 
 _MOST_ROUNDS = 5
 _IGNORED_CALLS = ("hw_clock", "llvm.lifetime", "llvm.assume", "llvm.experimental.noalias", "llvm.invariant")
 _LOCAL_MEMORY = "it indexes a local array at run time; use NNET_SELECT, or make the array an NNET_RAM"
-_RESTING = "resting"
 
 
-@dataclass(frozen=True)
-class Kernel:
-    values: Values
-    states: list[State]
-    effects: Effects
-
-
-def translate(module: Module, function: Function, streams: dict[str, str]) -> Kernel:
+def translate(module: Module, function: Function, streams: dict[str, str]) -> Iteration:
     """`streams` names the function's parameters.
 
     Narrower states simplify the graph, which can narrow them again. So the translation is repeated.
@@ -34,12 +27,12 @@ def translate(module: Module, function: Function, streams: dict[str, str]) -> Ke
     before, loop = split_at_loop(function)
     ranges: dict[str, Range] = {}
     for _ in range(_MOST_ROUNDS):
-        kernel = _Translation(module, function, streams, ranges).run(before, loop)
-        found = {node.detail: range for node, range in reachable_ranges(kernel.states).items()}
+        iteration = _Translation(module, function, streams, ranges).iteration(before, loop)
+        found = {node.detail: range for node, range in reachable_ranges(iteration.states).items()}
         if found.items() <= ranges.items():
             break
         ranges = ranges | found
-    return kernel
+    return iteration
 
 
 def _partial_sums(function: Function) -> set[str]:
@@ -51,52 +44,69 @@ def _partial_sums(function: Function) -> set[str]:
     return {addition.result for addition in additions if addition.result in added and uses[addition.result] == 1}
 
 
+class _Restart:
+    """Between two calls a kernel rests, so that the accesses to a RAM word keep their distance.
+
+    There is a flag for each clock of rest. A return sets them all, and they clear one a clock, from the last.
+    """
+
+    def __init__(self, values: Values, flags: list[Value]) -> None:
+        self._values, self._flags = values, flags
+        self.is_awake = values.negated(flags[0]) if flags else values.true
+
+    def carried(self, state: Value, first: Value, following: Value, returns: Value) -> State:
+        """A state that takes its `following` value in each iteration, and its `first` again for the next call."""
+        values = self._values
+        if self._flags or first is values.undefined:  # nothing reads what the last iteration leaves
+            following = values.given(values.negated(returns), following)
+        starts_over = self._flags[0] if self._flags else returns
+        return State(state, first.range[0], values.select(starts_over, first, following))
+
+    def own_states(self, returns: Value) -> list[State]:
+        shifted = zip(self._flags, [*self._flags[1:], self._values.false], strict=False)
+        return [State(flag, 0, self._values.select(self._flags[0], later, returns)) for flag, later in shifted]
+
+
 class _Translation:
     def __init__(self, module: Module, function: Function, streams: dict[str, str], ranges: dict[str, Range]) -> None:
         self._module, self._blocks, self._ranges = module, function.blocks, ranges
         self._values = Values()
         self._effects, self._tables = Effects(self._values, streams), tables.Tables(self._values)
-        self._numbers: dict[str, Node] = {}
+        self._numbers: dict[str, Value] = {}
         self._pointers: dict[str, Pointer] = {}
-        self._partial_sums, self._terms = _partial_sums(function), dict[str, list[Node]]()
+        self._partial_sums, self._terms = _partial_sums(function), dict[str, list[Value]]()
         self._runs = self._values.true
 
-    def run(self, before: Region | None, loop: Region) -> Kernel:
+    def iteration(self, before: Region | None, loop: Region) -> Iteration:
+        """Each phi at the loop's head is a state. After a return the kernel starts over, from their first values."""
         values, header = self._values, loop.blocks[0]
         phis = [instruction for instruction in self._blocks[header] if instruction.opcode == "phi"]
-        initial = self._initial_values(before, header, phis) if before else []
+        first_values = self._initial_values(before, header, phis) if before else []
         for phi in phis:
             bits = bits_of(phi.type)
             self._numbers[phi.result] = self._state(phi.result, full_range(bits, bits > 1))
 
-        # Between two calls the kernel rests, so that the accesses to a RAM word keep their distance.
-        rests = self._clocks_of_rest() if before and self._can_return(loop) else 0
-        resting = [self._state(f"{_RESTING}{clock}", (0, 1)) for clock in range(rests)]
-        conditions = self._visit(loop, values.negated(resting[0]) if rests else values.true)
-        latches = [block for block in loop.blocks if (block, header) in conditions.branches]
-        returns = [block for block in loop.blocks if self._blocks[block][-1].opcode == "ret"]
-        ends = values.any(conditions.reaches(block, header) for block in returns)
-        restart = resting[0] if rests else ends
+        returning = [block for block in loop.blocks if self._blocks[block][-1].opcode == "ret"]
+        clocks_of_rest = self._clocks_of_rest() if before and returning else 0
+        restart = _Restart(values, [self._state(f"resting{clock}", (0, 1)) for clock in range(clocks_of_rest)])
+        conditions = self._visit(loop, restart.is_awake)
+        returns = values.any(conditions.reaches(block, header) for block in returning)
+        repeating = [block for block in loop.blocks if (block, header) in conditions.branches]
 
         states = []
-        for phi, first in zip(phis, initial, strict=True):
-            following = self._merge(phi, conditions, header, header, latches)
-            if rests or first is values.undefined:
-                following = values.given(values.negated(ends), following)
-            following = values.select(restart, first, following)
-            states.append(State(self._numbers[phi.result], first.range[0], following))
-        for node, later in zip(resting, [*resting[1:], values.false], strict=False):
-            states.append(State(node, 0, values.select(restart, later, ends)))
-        return Kernel(values, [state for state in states if state.node.op == "state"], self._effects)
+        for phi, first in zip(phis, first_values, strict=True):
+            following = self._merge(phi, conditions, header, header, repeating)
+            states.append(restart.carried(self._numbers[phi.result], first, following, returns))
+        states += restart.own_states(returns)
+        varying = [state for state in states if state.node.constant is None]
+        return Iteration(values, varying, self._effects)
 
-    def _state(self, name: str, widest: Range) -> Node:
+    def _state(self, name: str, widest: Range) -> Value:
         low, high = self._ranges.get(name, widest)
         return self._values.constant(low) if low == high else self._values.leaf("state", name, (low, high))
 
-    def _can_return(self, loop: Region) -> bool:
-        return any(self._blocks[block][-1].opcode == "ret" for block in loop.blocks)
-
     def _clocks_of_rest(self) -> int:
+        """What the RAM with the longest dependence distance needs, of those that the kernel stores into."""
         calls = [instruction for code in self._blocks.values() for instruction in code if instruction.opcode == "call"]
         stored = {call.operands[0].text for call in calls if call.detail == "hw_store"}
         distances = {pointer: ram.distance for pointer, ram in self._effects.rams.items()}
@@ -105,7 +115,7 @@ class _Translation:
         }
         return max((distance - 1 for pointer, distance in distances.items() if pointer in stored), default=0)
 
-    def _initial_values(self, before: Region, header: str, phis: list[Instruction]) -> list[Node]:
+    def _initial_values(self, before: Region, header: str, phis: list[Instruction]) -> list[Value]:
         conditions = self._visit(before, self._values.true)
         effects = self._effects
         if any(stream.widths for stream in effects.streams.values()) or any(ram.banks for ram in effects.rams.values()):
@@ -113,7 +123,7 @@ class _Translation:
         entries = [block for block in before.blocks if (block, header) in conditions.branches]
         return [self._merge(phi, conditions, header, before.blocks[0], entries) for phi in phis]
 
-    def _visit(self, region: Region, start: Node) -> Conditions:
+    def _visit(self, region: Region, start: Value) -> Conditions:
         conditions = Conditions(region, self._values, start)
         for block in region.blocks:
             self._runs = conditions.enter(block)
@@ -127,7 +137,7 @@ class _Translation:
             conditions.branches |= {(block, target): condition for target, condition in self._branches(last).items()}
         return conditions
 
-    def _merge(self, phi: Instruction, conditions: Conditions, block: str, since: str, sources: list[str]) -> Node:
+    def _merge(self, phi: Instruction, conditions: Conditions, block: str, since: str, sources: list[str]) -> Value:
         if phi.type == "ptr":
             raise Unsupported("it chooses between two arrays at run time; choose between their elements")
         incoming = dict(zip(phi.labels, phi.operands, strict=True))
@@ -137,7 +147,7 @@ class _Translation:
             options.append((conditions.edge(source, block, since), value))
         return self._values.choose(options)
 
-    def _branches(self, last: Instruction) -> dict[str, Node]:
+    def _branches(self, last: Instruction) -> dict[str, Value]:
         values = self._values
         if not last.operands or not last.labels:
             return dict.fromkeys(last.labels, values.true)
@@ -151,7 +161,7 @@ class _Translation:
         pairs = list(zip(last.labels, taken, strict=True))
         return {target: values.any(x for label, x in pairs if label == target) for target in last.labels}
 
-    def _number(self, operand: Operand) -> Node:
+    def _number(self, operand: Operand) -> Value:
         text, values = operand.text, self._values
         if text in self._numbers:
             return self._numbers[text]
@@ -163,7 +173,7 @@ class _Translation:
             raise Unsupported(f"it computes with a value of the type {operand.type}; only integers become hardware")
         return values.constant(int(text))
 
-    def _operand(self, operand: Operand) -> Node:
+    def _operand(self, operand: Operand) -> Value:
         """As the current block sees it."""
         return assuming(facts_of(self._runs), self._number(operand))
 
@@ -183,12 +193,8 @@ class _Translation:
         return tables.element(pointer, self._module.layout(instruction.type), indices, size)
 
     def _execute(self, instruction: Instruction) -> None:
-        opcode, result, operands, callee = (
-            instruction.opcode,
-            instruction.result,
-            instruction.operands,
-            instruction.detail,
-        )
+        opcode, callee = instruction.opcode, instruction.detail
+        result, operands = instruction.result, instruction.operands
         if opcode == "alloca" or callee.startswith(_IGNORED_CALLS):
             return
         if opcode == "getelementptr":

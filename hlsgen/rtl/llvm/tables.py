@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..types import Array
-from .llvm import Layout, Unsupported
-from .ranges import Node, Range, intersection
-from .values import Values
+from ...types import Array
+from ..dataflow.ranges import Range, Value, intersection
+from ..dataflow.values import Values
+from ..unsupported import Unsupported
+from .parser import TypeLayout
 
 _MOST_ADDRESS_BITS = 24
 
@@ -16,7 +17,7 @@ _MOST_ADDRESS_BITS = 24
 class Term:
     """A variable part of an address: `stride` bytes for each unit of `index`."""
 
-    index: Node
+    index: Value
     bounds: Range
     stride: int
 
@@ -58,7 +59,7 @@ def _linear(term: Term) -> tuple[int, list[Term]]:
     return 0, [term]
 
 
-def element(pointer: Pointer, layout: Layout, indices: list[Node], size: int) -> Pointer:
+def element(pointer: Pointer, layout: TypeLayout, indices: list[Value], size: int) -> Pointer:
     """LLVM's getelementptr, into a table of `size` bytes."""
     offset, terms = pointer.offset, list(pointer.terms)
     for level, index in enumerate(indices):
@@ -77,9 +78,9 @@ def element(pointer: Pointer, layout: Layout, indices: list[Node], size: int) ->
 class Tables:
     def __init__(self, values: Values) -> None:
         self._values = values
-        self._addresses: dict[tuple[Term, ...], tuple[Node, Array]] = {}
+        self._addresses: dict[tuple[Term, ...], tuple[Value, Array]] = {}
 
-    def read(self, data: bytes, pointer: Pointer, bits: int) -> Node:
+    def read(self, data: bytes, pointer: Pointer, bits: int) -> Value:
         address, offsets = self._address(pointer.terms)
         size, offsets = bits // 8, offsets + pointer.offset
         inside = (offsets >= 0) & (offsets <= len(data) - size)
@@ -89,7 +90,7 @@ class Tables:
         entries = tuple(int.from_bytes(data[at : at + size], "little", signed=True) for at in offsets.tolist())
         return self._values.make("table", address, detail=entries)
 
-    def _address(self, terms: tuple[Term, ...]) -> tuple[Node, Array]:
+    def _address(self, terms: tuple[Term, ...]) -> tuple[Value, Array]:
         """The terms' low bits side by side, and the offset that each address stands for, if any."""
         if terms not in self._addresses:
             if sum(term.bits for term in terms) > _MOST_ADDRESS_BITS:

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
+from ..unsupported import Unsupported
 from .compile import ENTRY
-from .llvm import Function, Module, Unsupported
+from .parser import Function, Module
 
 
 @dataclass(frozen=True)
-class Call:
+class KernelCall:
     symbol: str
     function: Function
     streams: dict[str, str]
@@ -15,13 +16,13 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Wiring:
-    calls: list[Call]
+class TopFunction:
+    calls: list[KernelCall]
     depths: dict[str, int]
     """Of every stream. A port's is 0."""
 
 
-def read_wiring(module: Module, streams: bool) -> Wiring:
+def read_top(module: Module, streams: bool) -> TopFunction:
     """An io_parallel design is one kernel: the top function itself."""
     top = module.function(ENTRY)
     assert top
@@ -35,10 +36,10 @@ def read_wiring(module: Module, streams: bool) -> Wiring:
             continue
         elif instruction.opcode == "call" and (function := module.function(callee)) and names.keys() >= set(arguments):
             given = {parameter: names[x] for parameter, x in zip(function.parameters, arguments, strict=True)}
-            calls.append(Call(callee, function, given))
+            calls.append(KernelCall(callee, function, given))
         else:
             raise Unsupported(
                 f"the top function has `{callee or instruction.opcode}`; it may only declare FIFOs, "
                 "and call NNET_KERNEL functions on streams"
             )
-    return Wiring(calls if streams else [Call(ENTRY, top, {})], depths)
+    return TopFunction(calls if streams else [KernelCall(ENTRY, top, {})], depths)

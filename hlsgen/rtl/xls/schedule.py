@@ -6,24 +6,26 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from . import delays, tools
-from .circuit import Circuit, Field
-from .kernel import Kernel
-from .llvm import Unsupported
-from .logic import Logic, Wire, is_shifts_and_adds
-from .ports import Ports, find_ports
-from .ranges import Node
+from .. import tools
+from ..dataflow.circuit import Circuit, Field
+from ..dataflow.iteration import Iteration
+from ..dataflow.ranges import Value
+from ..unsupported import Unsupported
+from . import delays
+from .body import Bits, Body, is_shifts_and_adds
+from .channels import Channels, find_channels
 
 _MOST_ENTRIES_IN_LOGIC, _MOST_BITS_IN_LOGIC = 32, 1024
 _SLOW_OPERATIONS = ("mul", "div", "rem", "shl", "shr", "table")
 _ROOM_BESIDE_A_BLOCK = 20
+_SHARE_THAT_FILLS_A_STAGE = 0.85
 _WORD_BITS = 256
 
 
 @dataclass(frozen=True)
 class Pipeline:
     verilog: str
-    ports: Ports
+    ports: Channels
     stages: int
 
 
@@ -34,9 +36,9 @@ class _Block:
     XLS would otherwise lengthen every stage of the kernel to match it.
     """
 
-    parameters: tuple[Wire, ...]
+    parameters: tuple[Bits, ...]
     lines: tuple[str, ...]
-    result: Wire
+    result: Bits
 
 
 def _package(text: str) -> Any:
@@ -45,9 +47,9 @@ def _package(text: str) -> Any:
     return xls.Package.parse_ir(text)
 
 
-def _add_roms(ports: Ports, circuit: Circuit, always: Node) -> None:
+def _add_roms(ports: Channels, circuit: Circuit, always: Value) -> None:
     """Large tables are read in a clock of their own, unless a recurrence waits for them."""
-    by_address: dict[Node, list[Field]] = {}
+    by_address: dict[Value, list[Field]] = {}
     for node, *others in circuit.groups:
         if node.op == "table" and not others:
             by_address.setdefault(node.operands[0], []).append((node, circuit.widths[node]))
@@ -58,51 +60,51 @@ def _add_roms(ports: Ports, circuit: Circuit, always: Node) -> None:
 
 
 class _Proc:
-    def __init__(self, kernel: Kernel, ports: Ports, circuit: Circuit, period: int) -> None:
+    def __init__(self, iteration: Iteration, ports: Channels, circuit: Circuit, period: int) -> None:
         self._circuit, self._period = circuit, period
-        self.logic, self.blocks = Logic(circuit), dict[_Block, int]()
-        self.states = [state for state in kernel.states if state.node in circuit.widths]
+        self.body, self.blocks = Body(circuit), dict[_Block, int]()
+        self.states = [state for state in iteration.states if state.node in circuit.widths]
         group_of = {node: number for number, group in enumerate(circuit.groups) for node in group}
         self._seen_outside = circuit.results | set(circuit.next.values())
         for node, operands in circuit.operands.items():
             self._seen_outside.update(x for x in operands if group_of[x] != group_of[node])
 
-        logic, widths = self.logic, ports.widths
-        token = logic.line("token", "literal(value=token)")
+        body, widths = self.body, ports.widths
+        token = body.line("token", "literal(value=token)")
         for number, state in enumerate(self.states):
-            logic.wires[state.node] = Wire(f"state{number}", circuit.widths[state.node])
+            body.wires[state.node] = Bits(f"state{number}", circuit.widths[state.node])
         for channel, fields in ports.receives.items():
-            both = logic.line(f"(token, bits[{widths[channel]}])", f"receive({token}, channel={channel})")
-            logic.unpack(logic.apply("tuple_index", widths[channel], text=f"{both}, index=1"), fields)
+            both = body.line(f"(token, bits[{widths[channel]}])", f"receive({token}, channel={channel})")
+            body.unpack(body.apply("tuple_index", widths[channel], text=f"{both}, index=1"), fields)
         for group in circuit.groups:
-            if nodes := [node for node in group if node.operands and node not in logic.wires]:
+            if nodes := [node for node in group if node.operands and node not in body.wires]:
                 self._define(nodes, recurrence=len(group) > 1)
         for channel, fields in ports.sends.items():
-            logic.line("token", f"send({token}, {logic.pack(fields).name}, channel={channel})")
+            body.line("token", f"send({token}, {body.pack(fields).name}, channel={channel})")
         for channel, condition in ports.gates.items():
-            logic.line(
-                "(token, bits[1])", f"receive({token}, predicate={logic.bits(condition, 1).name}, channel={channel})"
+            body.line(
+                "(token, bits[1])", f"receive({token}, predicate={body.bits(condition, 1).name}, channel={channel})"
             )
         for state in self.states:
-            own = logic.wires[state.node]
-            logic.line("()", f"next_value(param={own.name}, value={logic.bits(state.next, own.width).name})")
-        assert not logic.parameters
+            own = body.wires[state.node]
+            body.line("()", f"next_value(param={own.name}, value={body.bits(state.next, own.width).name})")
+        assert not body.parameters
 
-    def _define(self, nodes: Sequence[Node], recurrence: bool) -> None:
+    def _define(self, nodes: Sequence[Value], recurrence: bool) -> None:
         if recurrence or (nodes[0].op in _SLOW_OPERATIONS and not is_shifts_and_adds(nodes[0])):
-            apart = Logic(self._circuit)
+            apart = Body(self._circuit)
             for node in nodes:
                 apart.define(node)
             results = [(node, self._circuit.widths[node]) for node in nodes if node in self._seen_outside]
             result = apart.pack(results)
-            if result.delay > 0.85 * self._period:
+            if result.delay > _SHARE_THAT_FILLS_A_STAGE * self._period:
                 block = _Block(tuple(apart.parameters.values()), tuple(apart.lines), result)
-                arguments = [self.logic.wires[node].name for node in apart.parameters]
+                arguments = [self.body.wires[node].name for node in apart.parameters]
                 text = ", ".join([*arguments, f"to_apply=block{self.blocks.setdefault(block, len(self.blocks))}"])
-                self.logic.unpack(self.logic.apply("invoke", result.width, text=text), results)
+                self.body.unpack(self.body.apply("invoke", result.width, text=text), results)
                 return
         for node in nodes:
-            self.logic.define(node)
+            self.body.define(node)
 
 
 def _word_literal(value: int, width: int) -> str:
@@ -113,7 +115,7 @@ def _word_literal(value: int, width: int) -> str:
 
 
 def _block_verilog(block: _Block, name: str) -> str:
-    package = _package(tools.render("block.ir", block=block))
+    package = _package(tools.render("xls/block.ir", block=block))
     result = package.schedule_and_codegen(
         generator="combinational", module_name=name, use_system_verilog=False, array_index_bounds_checking=False
     )
@@ -121,25 +123,25 @@ def _block_verilog(block: _Block, name: str) -> str:
 
 
 def schedule(
-    kernel: Kernel, name: str, clock_period: float, input_delays: Mapping[str, int], lockstep: bool, work: Path
+    iteration: Iteration, name: str, clock_period: float, input_delays: Mapping[str, int], lockstep: bool, work: Path
 ) -> Pipeline:
     """The module `name`. With `lockstep`, all inputs are taken in one clock, and all outputs given in one."""
-    ports, period = find_ports(kernel, input_delays), delays.period_of(clock_period)
+    ports, period = find_channels(iteration, input_delays), delays.period_of(clock_period)
     for is_input in (True, False) if lockstep else ():
         ports.same_stage(*(f"{channel}_beat" for channel, x in ports.streams.items() if x.is_input == is_input))
-    circuit = Circuit(kernel.states, ports.results, ports.causes)
+    circuit = Circuit(iteration.states, ports.results, ports.causes)
     for node in (node for group in circuit.groups if len(group) > 1 for node in group if node.op == "word"):
         raise Unsupported(
-            f"an address of {kernel.effects.rams[node.detail[0]].name} depends on the word that was just loaded, "
+            f"an address of {iteration.effects.rams[node.detail[0]].name} depends on the word that was just loaded, "
             "so it cannot run at II=1; take addresses from counters"
         )
-    _add_roms(ports, circuit, kernel.values.true)
-    proc = _Proc(kernel, ports, circuit, period)
-    states = [(proc.logic.wires[x.node], x.initial % (1 << circuit.widths[x.node])) for x in proc.states]
-    text = tools.render("proc.ir", name=name, ports=ports, blocks=proc.blocks, states=states, lines=proc.logic.lines)
+    _add_roms(ports, circuit, iteration.values.true)
+    proc = _Proc(iteration, ports, circuit, period)
+    states = [(proc.body.wires[x.node], x.initial % (1 << circuit.widths[x.node])) for x in proc.states]
+    text = tools.render("xls/proc.ir", name=name, ports=ports, blocks=proc.blocks, states=states, lines=proc.body.lines)
     (work / f"{name}.ir").write_text(text)
     options = tools.render(
-        "scheduling.textproto",
+        "xls/scheduling.textproto",
         model=delays.MODEL,
         period=period,
         block_delay=period - _ROOM_BESIDE_A_BLOCK,
@@ -149,7 +151,7 @@ def schedule(
         result = _package(text).schedule_and_codegen(
             with_delay_model=True,
             scheduling_options_textproto=options,
-            codegen_flags_textproto=tools.render("codegen.textproto", name=f"{name}_pipeline"),
+            codegen_flags_textproto=tools.render("xls/codegen.textproto", name=f"{name}_pipeline"),
         )
     except RuntimeError as error:
         raise Unsupported(
@@ -159,5 +161,5 @@ def schedule(
     pipeline = result.get_verilog_text()
     stages = 1 + len(re.findall(r"^  reg p\d+_(?:inputs_)?valid;", pipeline, re.M))
     blocks = [_block_verilog(block, f"{name}_block{number}") for block, number in proc.blocks.items()]
-    wrapper = tools.render("kernel.v", name=name, ports=ports, stages=stages, word_literal=_word_literal)
+    wrapper = tools.render("verilog/kernel.v", name=name, ports=ports, stages=stages, word_literal=_word_literal)
     return Pipeline("\n".join([wrapper, pipeline, *blocks]), ports, stages)

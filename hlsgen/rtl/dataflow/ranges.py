@@ -14,19 +14,19 @@ _REFINED_LEVELS = 4
 
 
 @dataclass(eq=False, slots=True)
-class Node:
+class Value:
     number: int
     """Larger than its operands' numbers."""
     op: str
-    operands: tuple["Node", ...]
+    operands: tuple["Value", ...]
     detail: Any
     """A constant's value, a wrap's (width, signed), a table's entries, or the name of a state or an input."""
     range: Range
     zeros: int = 0
     """How many low bits are always zero."""
-    cases: tuple["Node", int] | None = None
+    cases: tuple["Value", int] | None = None
     """For a condition on one small number alone: that number, and a bit for each value at which it holds."""
-    facts: dict[bool, dict["Node", bool]] | None = None
+    facts: dict[bool, dict["Value", bool]] | None = None
 
     @property
     def constant(self) -> int | None:
@@ -123,12 +123,12 @@ def range_of(op: str, detail: Any, operands: Sequence[Range]) -> Range:
     return _span(*detail)
 
 
-def facts_of(condition: Node, holds: bool = True) -> dict[Node, bool]:
+def facts_of(condition: Value, holds: bool = True) -> dict[Value, bool]:
     """The conditions whose outcome follows from this one's."""
     if condition.facts is None:
         condition.facts = {}
     if holds not in condition.facts:
-        facts: dict[Node, bool] = {}
+        facts: dict[Value, bool] = {}
         pending = [(condition, holds)]
         while pending:
             node, outcome = pending.pop()
@@ -142,9 +142,9 @@ def facts_of(condition: Node, holds: bool = True) -> dict[Node, bool]:
     return condition.facts[holds]
 
 
-def _limits(facts: Mapping[Node, bool], ranges: Mapping[Node, Range]) -> dict[Node, Range]:
+def _limits(facts: Mapping[Value, bool], ranges: Mapping[Value, Range]) -> dict[Value, Range]:
     """What the facts say of the ranges of the values that they compare."""
-    limits: dict[Node, Range] = {}
+    limits: dict[Value, Range] = {}
     for fact, holds in facts.items():
         limits[fact] = int(holds), int(holds)
         if fact.op not in ("lt", "eq"):
@@ -162,7 +162,7 @@ def _limits(facts: Mapping[Node, bool], ranges: Mapping[Node, Range]) -> dict[No
     return limits
 
 
-def _limited(node: Node, limits: Mapping[Node, Range], ranges: Mapping[Node, Range], levels: int) -> Range:
+def _limited(node: Value, limits: Mapping[Value, Range], ranges: Mapping[Value, Range], levels: int) -> Range:
     known = ranges.get(node, node.range)
     if node in limits:
         return intersection(limits[node], known)
@@ -172,7 +172,7 @@ def _limited(node: Node, limits: Mapping[Node, Range], ranges: Mapping[Node, Ran
     return intersection(range_of(node.op, node.detail, operands), known)
 
 
-def refined_range(op: str, detail: Any, operands: Sequence[Node], ranges: Mapping[Node, Range]) -> Range:
+def refined_range(op: str, detail: Any, operands: Sequence[Value], ranges: Mapping[Value, Range]) -> Range:
     """As `range_of`, but each side of a choice is limited by its condition. `ranges` overrides the nodes' own."""
     known = [ranges.get(x, x.range) for x in operands]
     if op in ("select", "given"):

@@ -4,19 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from .ranges import Node, Range, intersection, refined_range, union
+from .ranges import Range, Value, intersection, refined_range, union
 
 _LEVELS_TO_A_COMPARISON = 4
 
 
 @dataclass(frozen=True)
 class State:
-    node: Node
+    node: Value
     initial: int
-    next: Node
+    next: Value
 
 
-def cone(roots: Iterable[Node]) -> list[Node]:
+def cone(roots: Iterable[Value]) -> list[Value]:
     """The roots and all that they are computed from within an iteration, operands first."""
     found, pending = set(), list(roots)
     while pending:
@@ -26,9 +26,9 @@ def cone(roots: Iterable[Node]) -> list[Node]:
     return sorted(found, key=lambda node: node.number)
 
 
-def _likely_ends(nodes: Sequence[Node]) -> dict[Node, set[int]]:
+def _likely_ends(nodes: Sequence[Value]) -> dict[Value, set[int]]:
     """For each state, the constants near those that it is compared with."""
-    ends = defaultdict[Node, set[int]](set)
+    ends = defaultdict[Value, set[int]](set)
     for node in nodes:
         limits = [x.constant for x in node.operands if x.constant is not None]
         if node.op in ("eq", "lt") and limits:
@@ -51,7 +51,7 @@ def _widened(old: Range, new: Range, ends: set[int]) -> Range:
     return low, high
 
 
-def reachable_ranges(states: Sequence[State]) -> dict[Node, Range]:
+def reachable_ranges(states: Sequence[State]) -> dict[Value, Range]:
     """Grows each state's range from its initial value until no iteration leads out of it."""
     nodes = cone(state.next for state in states)
     computed, ends = [node for node in nodes if node.operands and node.op != "table"], _likely_ends(nodes)

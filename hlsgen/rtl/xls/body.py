@@ -3,48 +3,38 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ...design.numbers import signed_digits
+from ..dataflow.circuit import Circuit, Field
+from ..dataflow.ranges import Value, width_of, wrapped
 from . import delays
-from .circuit import Circuit, Field
-from .ranges import Node, width_of, wrapped
 
 _MOST_SHIFTS_FOR_A_PRODUCT = 3
 _BITS_OF_A_MULTIPLIER = 18
 _INPUTS_OF_A_LUT = 6
 
 
-class Wire(NamedTuple):
+class Bits(NamedTuple):
     name: str
     width: int
     delay: float = 0
     """Estimated, since the inputs of the logic."""
 
 
-def _signed_digits(value: int) -> list[tuple[int, int]]:
-    """The fewest (shift, sign) whose powers of two add up to the value, from the lowest."""
-    digits, shift = [], 0
-    while value:
-        if value & 1:
-            digits.append((shift, 2 - value % 4))
-            value -= digits[-1][1]
-        value, shift = value >> 1, shift + 1
-    return digits
-
-
-def is_shifts_and_adds(node: Node) -> bool:
+def is_shifts_and_adds(node: Value) -> bool:
     """Whether it is a product with a constant that has few digits, or that is too wide for one multiplier."""
     if node.op != "mul" or (factor := node.operands[1].constant) is None:
         return False
-    return len(_signed_digits(factor)) <= _MOST_SHIFTS_FOR_A_PRODUCT or factor.bit_length() > _BITS_OF_A_MULTIPLIER
+    return len(signed_digits(factor)) <= _MOST_SHIFTS_FOR_A_PRODUCT or factor.bit_length() > _BITS_OF_A_MULTIPLIER
 
 
-class Logic:
+class Body:
     """The body of a function or a proc. A node that it uses but never defined becomes a parameter."""
 
     def __init__(self, circuit: Circuit) -> None:
         self._circuit = circuit
         self.lines: list[str] = []
-        self.wires: dict[Node, Wire] = {}
-        self.parameters: dict[Node, Wire] = {}
+        self.wires: dict[Value, Bits] = {}
+        self.parameters: dict[Value, Bits] = {}
         self._made: dict[tuple[str, str], str] = {}
 
     def line(self, type: str, expression: str) -> str:
@@ -53,50 +43,50 @@ class Logic:
             self.lines.append(f"{name}: {type} = {expression}")
         return self._made[type, expression]
 
-    def apply(self, op: str, width: int, *operands: Wire, text: str = "") -> Wire:
+    def apply(self, op: str, width: int, *operands: Bits, text: str = "") -> Bits:
         """`text` is what stands in the brackets, if that is more than the operands."""
         name = self.line(f"bits[{width}]", f"{op}({text or ', '.join(x.name for x in operands)})")
         own = delays.of_operation(op, max([width, *(x.width for x in operands)]))
-        return Wire(name, width, max((x.delay for x in operands), default=0) + own)
+        return Bits(name, width, max((x.delay for x in operands), default=0) + own)
 
-    def literal(self, value: int, width: int) -> Wire:
+    def literal(self, value: int, width: int) -> Bits:
         return self.apply("literal", width, text=f"value={value % (1 << width)}")
 
-    def slice(self, x: Wire, start: int, width: int) -> Wire:
+    def slice(self, x: Bits, start: int, width: int) -> Bits:
         if width == x.width:
             return x
         return self.apply("bit_slice", width, x, text=f"{x.name}, start={start}, width={width}")
 
-    def join(self, parts: Sequence[Wire]) -> Wire:
+    def join(self, parts: Sequence[Bits]) -> Bits:
         """The first part is in the low bits."""
         return parts[0] if len(parts) == 1 else self.apply("concat", sum(x.width for x in parts), *reversed(parts))
 
-    def bits(self, node: Node, width: int) -> Wire:
+    def bits(self, node: Value, width: int) -> Bits:
         if node.range[0] == node.range[1]:
             return self.literal(node.range[0], width)
         if node not in self.wires:
-            self.wires[node] = self.parameters[node] = Wire(f"a{len(self.parameters)}", self._circuit.widths[node])
+            self.wires[node] = self.parameters[node] = Bits(f"a{len(self.parameters)}", self._circuit.widths[node])
         return self._resized(self.wires[node], width, node.range[0] < 0)
 
-    def _resized(self, x: Wire, width: int, signed: bool) -> Wire:
+    def _resized(self, x: Bits, width: int, signed: bool) -> Bits:
         if width <= x.width:
             return self.slice(x, 0, width)
         return self.apply("sign_ext" if signed else "zero_ext", width, x, text=f"{x.name}, new_bit_count={width}")
 
-    def pack(self, fields: Sequence[Field]) -> Wire:
+    def pack(self, fields: Sequence[Field]) -> Bits:
         return self.join([self.bits(*field) for field in fields])
 
-    def unpack(self, word: Wire, fields: Sequence[Field]) -> None:
+    def unpack(self, word: Bits, fields: Sequence[Field]) -> None:
         start = 0
         for node, width in fields:
             if node in self._circuit.widths:
                 self.wires[node] = self.slice(word, start, self._circuit.widths[node])
             start += width
 
-    def define(self, node: Node) -> None:
+    def define(self, node: Value) -> None:
         self.wires[node] = self._compute(node, self._circuit.widths[node], self._circuit.needs(node))
 
-    def _compute(self, node: Node, width: int, needs: list[Field]) -> Wire:
+    def _compute(self, node: Value, width: int, needs: list[Field]) -> Bits:
         if is_shifts_and_adds(node):
             return self._shifts_and_adds(node.operands[0], node.operands[1].range[0], width)
         if node.op == "mul":
@@ -127,7 +117,7 @@ class Logic:
                 return self.slice(self.apply("shrl", operands[0].width, *operands), 0, width)
         return self.apply(node.op, width, *operands)
 
-    def _multiplexer(self, selector: Wire, cases: Sequence[Wire]) -> Wire:
+    def _multiplexer(self, selector: Bits, cases: Sequence[Bits]) -> Bits:
         """A tree whose levels take two bits of the selector each, since a choice among four fills a LUT."""
         for start in range(0, selector.width, 2):
             digit = self.slice(selector, start, min(2, selector.width - start))
@@ -135,17 +125,17 @@ class Logic:
             cases = [group[0] if len(set(group)) == 1 else self._select(digit, group) for group in groups]
         return cases[0]
 
-    def _select(self, selector: Wire, cases: Sequence[Wire]) -> Wire:
+    def _select(self, selector: Bits, cases: Sequence[Bits]) -> Bits:
         text = f"{selector.name}, cases=[{', '.join(x.name for x in cases)}]"
         return self.apply("sel", cases[0].width, selector, *cases, text=text)
 
-    def _lookup(self, address: Wire, entries: Sequence[int], width: int) -> Wire:
+    def _lookup(self, address: Bits, entries: Sequence[int], width: int) -> Bits:
         values = [entry % (1 << width) for entry in entries[: 1 << address.width]]
         values += values[-1:] * ((1 << address.width) - len(values))
         table = self.line(f"bits[{width}][{len(values)}]", f"literal(value={values})")
         return self.apply("array_index", width, address, text=f"{table}, indices=[{address.name}]")
 
-    def _product(self, a: Node, b: Node, width: int) -> Wire:
+    def _product(self, a: Value, b: Value, width: int) -> Bits:
         """Only a large product is left to a multiplier."""
         x, y = (self.bits(node, min(width, self._circuit.widths[node])) for node in (a, b))
         if x.width + y.width <= _INPUTS_OF_A_LUT:
@@ -159,9 +149,9 @@ class Logic:
         x, y = (self.bits(node, min(width, wire.width + (node.range[0] >= 0))) for node, wire in ((a, x), (b, y)))
         return self.apply("smul", width, x, y)
 
-    def _shifts_and_adds(self, x: Node, factor: int, width: int) -> Wire:
+    def _shifts_and_adds(self, x: Value, factor: int, width: int) -> Bits:
         """A balanced tree, in which each adder has only the bits that its part of the factor needs."""
-        digits = [(shift, sign) for shift, sign in _signed_digits(factor) if shift < width]
+        digits = [(shift, sign) for shift, sign in signed_digits(factor) if shift < width]
         if not digits:
             return self.literal(0, width)
         lowest = digits[0][0]

@@ -2,34 +2,41 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from .ranges import Node, union, width_of
+import networkx as nx
+
+from .ranges import Value, union, width_of
 from .states import State
 
-Field = tuple[Node, int]
+Field = tuple[Value, int]
 """The low bits of a value."""
 
 
-def _as_multiplexer(node: Node) -> list[Node] | None:
+def _as_multiplexer(node: Value) -> list[Value] | None:
     """A chain of choices that all test one small number, as that number and the result for each of its values."""
     if node.op != "select" or not node.operands[0].cases:
         return None
-    selector, results = node.operands[0].cases[0], []
-    for value in range(1 << width_of(selector.range)):
-        x, nearest = node, min(max(value, selector.range[0]), selector.range[1])
-        while x.op == "select" and (cases := x.operands[0].cases) and cases[0] is selector:
-            x = x.operands[1 if cases[1] >> nearest & 1 else 2]
-        results.append(x)
-    return [selector, *results] if len(set(results)) > max(2, width_of(selector.range)) else None
+    selector = node.operands[0].cases[0]
+    (low, high), bits = selector.range, width_of(selector.range)
+    results = [_chosen(node, selector, min(max(value, low), high)) for value in range(1 << bits)]
+    return [selector, *results] if len(set(results)) > max(2, bits) else None
+
+
+def _chosen(node: Value, selector: Value, value: int) -> Value:
+    """Where a chain of choices leads if the selector has this value."""
+    while node.op == "select" and (cases := node.operands[0].cases) and cases[0] is selector:
+        _, if_true, if_false = node.operands
+        node = if_true if cases[1] >> value & 1 else if_false
+    return node
 
 
 class Circuit:
-    def __init__(self, states: Sequence[State], results: Iterable[Field], causes: Mapping[Node, list[Node]]) -> None:
+    def __init__(self, states: Sequence[State], results: Iterable[Field], causes: Mapping[Value, list[Value]]) -> None:
         """`causes` has, for a leaf that a stream or a RAM delivers, the values that ask for it."""
         self.next = {state.node: state.next for state in states}
-        self.widths: dict[Node, int] = {}
+        self.widths: dict[Value, int] = {}
         """The bits that a value's range needs, or fewer if no user looks at the high ones."""
-        self.operands: dict[Node, Sequence[Node]] = {}
-        self.multiplexers: set[Node] = set()
+        self.operands: dict[Value, Sequence[Value]] = {}
+        self.multiplexers: set[Value] = set()
         pending = list(results)
         self.results = {node for node, _ in pending}
         while pending:
@@ -43,7 +50,7 @@ class Circuit:
         self.groups = _strong_components({x: [*self.operands[x], *causes.get(x, ())] for x in self.widths})
         """Operands come first. A group of several values is a recurrence."""
 
-    def _find_operands(self, node: Node) -> Sequence[Node]:
+    def _find_operands(self, node: Value) -> Sequence[Value]:
         if multiplexer := _as_multiplexer(node):
             self.multiplexers.add(node)
             return multiplexer
@@ -51,7 +58,7 @@ class Circuit:
             return [self.next[node]]
         return node.operands[1:] if node.op == "given" else node.operands
 
-    def needs(self, node: Node) -> list[Field]:
+    def needs(self, node: Value) -> list[Field]:
         """The bits of each operand that the node's own bits depend on."""
         operands, width = self.operands[node], self.widths[node]
         whole = [(x, width_of(x.range)) for x in operands]
@@ -71,33 +78,8 @@ class Circuit:
         return [(x, width) for x in operands]
 
 
-def _strong_components(sources: Mapping[Node, Sequence[Node]]) -> list[list[Node]]:
-    """Kosaraju's algorithm. Each component comes after those that it depends on."""
-    users: dict[Node, list[Node]] = {node: [] for node in sources}
-    for node in sources:
-        for source in sources[node]:
-            users[source].append(node)
-
-    finished, seen = [], set()
-    for root in sources:
-        path = [] if root in seen else [(root, iter(users[root]))]
-        seen.add(root)
-        while path:
-            user = next((x for x in path[-1][1] if x not in seen), None)
-            if user is None:
-                finished.append(path.pop()[0])
-            else:
-                seen.add(user)
-                path.append((user, iter(users[user])))
-
-    components = []
-    for root in reversed(finished):
-        component, pending = [], [root]
-        while pending:
-            if (node := pending.pop()) in seen:
-                seen.remove(node)
-                component.append(node)
-                pending += sources[node]
-        if component:
-            components.append(sorted(component, key=lambda node: node.number))
-    return components
+def _strong_components(sources: Mapping[Value, Sequence[Value]]) -> list[list[Value]]:
+    """Each comes after those that it depends on, and otherwise in the order in which its values were made."""
+    components = nx.condensation(nx.from_dict_of_lists(sources, nx.DiGraph).reverse(copy=False))
+    members = {at: sorted(own, key=lambda node: node.number) for at, own in components.nodes(data="members")}
+    return [members[at] for at in nx.lexicographical_topological_sort(components, lambda at: members[at][0].number)]

@@ -4,14 +4,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
-from .ranges import Node, Range, facts_of, full_range, refined_range
+from .ranges import Range, Value, facts_of, full_range, refined_range
 
 LARGEST_SELECTOR = 255
 _ALL_ZEROS = 128
 _LEVELS_OF_CHOICES = 64
 
 
-def _low_zeros(op: str, operands: Sequence[Node]) -> int:
+def _low_zeros(op: str, operands: Sequence[Value]) -> int:
     zeros = [x.zeros for x in operands]
     match op:
         case "mul":
@@ -25,12 +25,12 @@ def _low_zeros(op: str, operands: Sequence[Node]) -> int:
     return 0
 
 
-def _every_case(selector: Node) -> int:
+def _every_case(selector: Value) -> int:
     return (2 << selector.range[1]) - (1 << selector.range[0])
 
 
-def _cases_of(op: str, operands: Sequence[Node]) -> tuple[Node, int] | None:
-    """See `Node.cases`."""
+def _cases_of(op: str, operands: Sequence[Value]) -> tuple[Value, int] | None:
+    """See `Value.cases`."""
     a, b = operands[0], operands[-1]
     if op in ("eq", "lt") and b.constant is not None and a.range[0] >= 0 and a.range[1] <= LARGEST_SELECTOR:
         limit = min(max(b.constant, -1), LARGEST_SELECTOR + 1)
@@ -45,7 +45,7 @@ def is_power_of_two(value: int | None) -> bool:
     return value is not None and value > 0 and value.bit_count() == 1
 
 
-def assuming(facts: Mapping[Node, bool], x: Node) -> Node:
+def assuming(facts: Mapping[Value, bool], x: Value) -> Value:
     """The value without the choices that the facts decide."""
     while x.op == "select" and x.operands[0] in facts:
         x = x.operands[1 if facts[x.operands[0]] else 2]
@@ -56,20 +56,20 @@ class Values:
     """Equal operations on equal operands are one node."""
 
     def __init__(self) -> None:
-        self._nodes: dict[tuple[str, tuple[Node, ...], Any], Node] = {}
-        self._rebuilt: dict[Node, dict[Node, Node]] = {}
+        self._nodes: dict[tuple[str, tuple[Value, ...], Any], Value] = {}
+        self._rebuilt: dict[Value, dict[Value, Value]] = {}
         self.false, self.true = self.constant(0), self.constant(1)
         self.undefined = self.leaf("undefined", None, (0, 0))
 
-    def leaf(self, op: str, detail: Any, range: Range) -> Node:
-        return self._nodes.setdefault((op, (), detail), Node(len(self._nodes), op, (), detail, range))
+    def leaf(self, op: str, detail: Any, range: Range) -> Value:
+        return self._nodes.setdefault((op, (), detail), Value(len(self._nodes), op, (), detail, range))
 
-    def constant(self, value: int) -> Node:
+    def constant(self, value: int) -> Value:
         node = self.leaf("constant", value, (value, value))
         node.zeros = (value & -value).bit_length() - 1 if value else _ALL_ZEROS
         return node
 
-    def make(self, op: str, *operands: Node, detail: Any = None) -> Node:
+    def make(self, op: str, *operands: Value, detail: Any = None) -> Value:
         key = op, operands, detail
         if key not in self._nodes:
             low, high = refined_range(op, detail, operands, {})
@@ -79,20 +79,20 @@ class Values:
             if low == high:
                 return self.constant(low)
             zeros = _low_zeros(op, operands)
-            self._nodes[key] = Node(len(self._nodes), op, operands, detail, (low, high), zeros, cases)
+            self._nodes[key] = Value(len(self._nodes), op, operands, detail, (low, high), zeros, cases)
         return self._nodes[key]
 
-    def _commutative(self, a: Node, b: Node) -> tuple[Node, Node]:
+    def _commutative(self, a: Value, b: Value) -> tuple[Value, Value]:
         """In a fixed order, with a constant last."""
         return (b, a) if (a.op == "constant", a.number) > (b.op == "constant", b.number) else (a, b)
 
-    def offset_of(self, x: Node) -> tuple[Node, int]:
+    def offset_of(self, x: Value) -> tuple[Value, int]:
         """The value as another plus a constant."""
         if x.op == "add" and x.operands[1].constant is not None:
             return x.operands[0], x.operands[1].constant
         return x, 0
 
-    def add(self, a: Node, b: Node) -> Node:
+    def add(self, a: Value, b: Value) -> Value:
         a, b = self._commutative(a, b)
         if b.constant is not None:
             a, offset = self.offset_of(a)
@@ -103,7 +103,7 @@ class Values:
             return self.make("or", a, b)  # no carries
         return self.make("add", a, b)
 
-    def sum(self, terms: Sequence[Node]) -> Node:
+    def sum(self, terms: Sequence[Value]) -> Value:
         """A balanced tree. A running total is added last, so that its recurrence holds one adder.
 
         Other terms may come from a state too, as those of a stored vector do. The total is the widest.
@@ -118,32 +118,32 @@ class Values:
             level = [reduce(self.add, level[at : at + 2]) for at in range(0, len(level), 2)]
         return reduce(self.add, level + totals, self.false)
 
-    def sub(self, a: Node, b: Node) -> Node:
+    def sub(self, a: Value, b: Value) -> Value:
         if b.constant is not None:
             return self.add(a, self.constant(-b.constant))
         return self.false if a is b else self.make("sub", a, b)
 
-    def mul(self, a: Node, b: Node) -> Node:
+    def mul(self, a: Value, b: Value) -> Value:
         a, b = self._commutative(a, b)
         if b.constant is None and (a.is_bit or b.is_bit):
             return self.select(a, b, self.false) if a.is_bit else self.select(b, a, self.false)
         return a if b.constant == 1 else self.make("mul", a, b)
 
-    def shl(self, x: Node, amount: Node) -> Node:
+    def shl(self, x: Value, amount: Value) -> Value:
         if amount.constant is not None:
             return self.mul(x, self.constant(1 << amount.constant))
         return self.make("shl", x, amount)
 
-    def shr(self, x: Node, amount: Node) -> Node:
+    def shr(self, x: Value, amount: Value) -> Value:
         return x if amount.constant == 0 else self.make("shr", x, amount)
 
-    def divide(self, op: str, a: Node, b: Node) -> Node:
+    def divide(self, op: str, a: Value, b: Value) -> Value:
         """`div` or `rem`."""
         if a.range[0] >= 0 and is_power_of_two(b.constant):
             return self.shr(a, self.constant(b.zeros)) if op == "div" else self.wrap(a, b.zeros, False)
         return self.make(op, a, b)
 
-    def wrap(self, x: Node, width: int, signed: bool) -> Node:
+    def wrap(self, x: Value, width: int, signed: bool) -> Value:
         if not width:
             return self.false
         low, high = full_range(width, signed)
@@ -153,7 +153,7 @@ class Values:
             return self.wrap(x.operands[0], width, signed)
         return self.make("wrap", x, detail=(width, signed))
 
-    def bitwise(self, op: str, a: Node, b: Node) -> Node:
+    def bitwise(self, op: str, a: Value, b: Value) -> Value:
         """`and`, `or` or `xor`."""
         a, b = self._commutative(a, b)
         if op == "and" and b.constant is not None and is_power_of_two(b.constant + 1):
@@ -173,16 +173,16 @@ class Values:
                 return a if b in of_a else b
         return self.make(op, a, b)
 
-    def both(self, a: Node, b: Node) -> Node:
+    def both(self, a: Value, b: Value) -> Value:
         return self.bitwise("and", a, b)
 
-    def any(self, conditions: Iterable[Node]) -> Node:
+    def any(self, conditions: Iterable[Value]) -> Value:
         return reduce(lambda a, b: self.bitwise("or", a, b), conditions, self.false)
 
-    def negated(self, x: Node) -> Node:
+    def negated(self, x: Value) -> Value:
         return x.operands[0] if x.op == "not" else self.make("not", x)
 
-    def equal(self, a: Node, b: Node) -> Node:
+    def equal(self, a: Value, b: Value) -> Value:
         a, b = self._commutative(a, b)
         if b.constant is None:
             return self.true if a is b else self.make("eq", a, b)
@@ -192,7 +192,7 @@ class Values:
             return a if value else self.negated(a)
         return self.make("eq", a, self.constant(value))
 
-    def less(self, a: Node, b: Node) -> Node:
+    def less(self, a: Value, b: Value) -> Value:
         if a.constant is not None and b.constant is None:
             return self.negated(self.less(b, self.constant(a.constant + 1)))
         if b.constant is None:
@@ -205,7 +205,7 @@ class Values:
             return self.equal(a, self.constant(limit - 1))
         return self.make("lt", a, self.constant(limit))
 
-    def select(self, condition: Node, a: Node, b: Node) -> Node:
+    def select(self, condition: Value, a: Value, b: Value) -> Value:
         """`a` if the condition holds, else `b`."""
         if condition.op == "not":
             return self.select(condition.operands[0], b, a)
@@ -220,14 +220,14 @@ class Values:
             return self.any([self.negated(condition), a]) if b.constant else self.both(condition, a)
         return self.make("select", condition, a, b)
 
-    def _side(self, condition: Node, holds: bool, x: Node) -> Node:
+    def _side(self, condition: Value, holds: bool, x: Value) -> Value:
         facts = facts_of(condition, holds)
         x = assuming(facts, x)
         return self.constant(int(facts[x])) if x in facts else x
 
-    def choose(self, options: Sequence[tuple[Node, Node]]) -> Node:
+    def choose(self, options: Sequence[tuple[Value, Value]]) -> Value:
         """The value beside the one condition that holds. If none does, any."""
-        conditions: dict[Node, list[Node]] = {}
+        conditions: dict[Value, list[Value]] = {}
         for condition, value in options:
             if condition is not self.false and value is not self.undefined:
                 conditions.setdefault(value, []).append(condition)
@@ -236,14 +236,14 @@ class Values:
             result = value if result is self.undefined else self.select(self.any(conditions[value]), value, result)
         return result
 
-    def where(self, condition: Node, x: Node) -> Node:
+    def where(self, condition: Value, x: Value) -> Value:
         """The value as it is where the condition holds. Unlike `assuming`, this looks below undecided choices.
 
         That frees a beat from the stale values that its variable holds in the clocks in which it is not used.
         """
         facts, rebuilt = facts_of(condition), self._rebuilt.setdefault(condition, {})
 
-        def rebuild(node: Node, levels: int) -> Node:
+        def rebuild(node: Value, levels: int) -> Value:
             if node in facts:
                 return self.constant(int(facts[node]))
             is_logic = node.op in ("not", "and", "or") and all(operand.is_bit for operand in node.operands)
@@ -259,12 +259,12 @@ class Values:
 
         return rebuild(x, _LEVELS_OF_CHOICES)
 
-    def given(self, condition: Node, x: Node) -> Node:
+    def given(self, condition: Value, x: Value) -> Value:
         """A value that matters only where the condition holds. That can narrow its range."""
         return x if condition is self.true or not x.operands else self.make("given", condition, x)
 
 
-def _is_carried(x: Node, levels: int = 3) -> bool:
+def _is_carried(x: Value, levels: int = 3) -> bool:
     """Whether the value is a state, perhaps wrapped or chosen."""
     if x.op in ("wrap", "select") and levels:
         return any(_is_carried(source, levels - 1) for source in x.operands[-2:])

@@ -1,10 +1,10 @@
 """A project's Verilog: made on first use, and again only when its C++ changes."""
 
-import hashlib
 import re
-import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 
 import msgspec
@@ -12,21 +12,24 @@ import msgspec
 from ..errors import about
 from ..files.templates import package_folder
 from ..progress import working
-from ..sim.build import work_folder
+from ..store.cache import cached, key_of, work_folder
 from ..store.contents import Contents
-from ..store.folder import lock_on
-from . import delays, tools
-from .compile import PORT_HEADER, compile_firmware, port_names
-from .effects import Stream
-from .kernel import translate
-from .llvm import Unsupported
-from .schedule import schedule
-from .wiring import Call, read_wiring
+from ..store.manifest import Manifest
+from . import tools
+from .dataflow.effects import StreamUse
+from .firmware import with_todays_firmware
+from .llvm.compile import COMPILED_FOLDERS, compile_firmware, port_names
+from .llvm.top import KernelCall, read_top
+from .llvm.translate import translate
+from .unsupported import Unsupported
+from .xls import delays
+from .xls.schedule import schedule
 
 _DEEPEST_IN_LUTS = 64
+_RECORD = "summary.json"
 
 
-class Port(msgspec.Struct, frozen=True):
+class Pins(msgspec.Struct, frozen=True):
     name: str
     is_input: bool
     signals: dict[str, int]
@@ -47,18 +50,19 @@ class KernelModule(msgspec.Struct, frozen=True):
 
 
 class Summary(msgspec.Struct, frozen=True):
-    key: str
     top: str
     streams: bool
-    ports: list[Port]
+    ports: list[Pins]
     kernels: list[KernelModule]
 
 
 @dataclass(frozen=True)
-class Design:
+class Verilog:
     folder: Path
     """Holds the Verilog, and all that is made of it."""
     summary: Summary
+    manifest: Manifest
+    """Of the firmware that it was made from."""
 
     @property
     def path(self) -> Path:
@@ -71,20 +75,12 @@ class Design:
 
 def _key(contents: Contents) -> str:
     """Of the firmware, the options and the translator."""
-    options, key = contents.manifest.options, hashlib.sha256()
-    key.update(repr((options.clock_period, options.project_name, options.backend, options.io_type)).encode())
-    for path in [
-        *sorted((contents.folder / "firmware").rglob("[!.]*")),
-        *sorted(Path(__file__).parent.glob("*.py")),
-        *sorted((package_folder("hlsgen_templates") / "rtl").iterdir()),
-        package_folder("hlsgen_nnet_utils") / PORT_HEADER,
-    ]:
-        if path.is_file():
-            key.update(path.name.encode(errors="replace") + hashlib.sha256(path.read_bytes()).digest())
-    return key.hexdigest()
+    translator = key_of(version("hlsgen"), [Path(__file__).parent], "*.py")
+    folders = [*(contents.folder / part for part in COMPILED_FOLDERS), package_folder("hlsgen_templates") / "rtl"]
+    return key_of((translator, contents.manifest.fingerprint), folders)
 
 
-def _names_of(call: Call, contents: Contents) -> tuple[str, str]:
+def _names_of(call: KernelCall, contents: Contents) -> tuple[str, str]:
     """The kernel's name in the model, and in C++: those of the layer that has the same streams."""
     for layer in contents.manifest.layers:
         if {*layer.inputs, *layer.outputs} == set(call.streams.values()):
@@ -97,7 +93,7 @@ def _fifo_delay(depth: int) -> int:
     return delays.BLOCK_RAM if depth > _DEEPEST_IN_LUTS else delays.LUT_RAM if depth else 0
 
 
-def _check_ends(names: Iterable[str], ends: list[Stream], inputs: list[str], outputs: list[str]) -> None:
+def _check_ends(names: Iterable[str], ends: list[StreamUse], inputs: list[str], outputs: list[str]) -> None:
     for name in names:
         readers = sum(end.name == name and end.is_input for end in ends)
         writers = sum(end.name == name and not end.is_input for end in ends)
@@ -105,51 +101,44 @@ def _check_ends(names: Iterable[str], ends: list[Stream], inputs: list[str], out
             raise Unsupported(f"the stream {name} has {readers} reader(s) and {writers} writer(s); give each end one")
 
 
-def _build(contents: Contents, folder: Path, key: str) -> Summary:
+def _build(contents: Contents, folder: Path) -> None:
+    tools.require("xls")
+    folder.mkdir()
+    contents = with_todays_firmware(contents, folder / "renewed")
     options, (inputs, outputs) = contents.manifest.options, port_names(contents)
     with working("compiling for hardware"):
         module = compile_firmware(contents, folder, folder / "verilog.log")
-    wiring = read_wiring(module, options.streams)
-    input_delays = {name: _fifo_delay(depth) for name, depth in wiring.depths.items()}
-    kernels, texts, ends = [], [], list[Stream]()
-    with working("scheduling", len(wiring.calls)) as advance:
-        for call in wiring.calls:
+    top = read_top(module, options.streams)
+    input_delays = {name: _fifo_delay(depth) for name, depth in top.depths.items()}
+    kernels, texts, ends = [], [], list[StreamUse]()
+    with working("scheduling", len(top.calls)) as advance:
+        for call in top.calls:
             layer, identifier = _names_of(call, contents)
             name = f"{options.project_name}_{identifier}_kernel"
             advance(0, layer)
             with about(f"kernel {layer!r}"):
-                kernel = translate(module, call.function, call.streams)
-                pipeline = schedule(kernel, name, options.clock_period, input_delays, not options.streams, folder)
+                iteration = translate(module, call.function, call.streams)
+                pipeline = schedule(iteration, name, options.clock_period, input_delays, not options.streams, folder)
             own = list(pipeline.ports.streams.values())
             reads, writes = [x.name for x in own if x.is_input], [x.name for x in own if not x.is_input]
             kernels.append(KernelModule(identifier, name, f"{identifier}_kernel", pipeline.stages, reads, writes))
             texts.append(pipeline.verilog)
             ends += own
             advance(1)
-    _check_ends(wiring.depths, ends, inputs, outputs)
+    _check_ends(top.depths, ends, inputs, outputs)
     signals = {end.name: end.signals for end in ends}
-    ports = [Port(name, name in inputs, signals[name]) for name in inputs + outputs]
-    design = Design(folder, Summary(key, options.project_name, options.streams, ports, kernels))
+    ports = [Pins(name, name in inputs, signals[name]) for name in inputs + outputs]
+    verilog = Verilog(folder, Summary(options.project_name, options.streams, ports, kernels), contents.manifest)
     fifos = [
         {"name": name, "width": sum(signals[name].values()), "depth": depth, "deep": depth > _DEEPEST_IN_LUTS}
-        for name, depth in wiring.depths.items()
+        for name, depth in top.depths.items()
         if name not in inputs + outputs
     ]
-    design.path.write_text("\n".join([design.render("top.v", fifos=fifos), *texts]))
-    return design.summary
+    verilog.path.write_text("\n".join([verilog.render("verilog/top.v", fifos=fifos), *texts]))
+    (folder / _RECORD).write_bytes(msgspec.json.encode([verilog.summary, verilog.manifest]))
 
 
-def build_design(contents: Contents) -> Design:
-    with about(contents.folder), lock_on(work := work_folder(contents.folder)):
-        folder, key = work / "rtl", _key(contents)
-        record = folder / "summary.json"
-        if record.exists() and msgspec.json.decode(record.read_bytes())["key"] == key:
-            design = Design(folder, msgspec.json.decode(record.read_bytes(), type=Summary))
-            if design.path.exists():
-                return design
-        tools.require("xls")
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir(parents=True)
-        summary = _build(contents, folder, key)
-        record.write_bytes(msgspec.json.encode(summary))
-        return Design(folder, summary)
+def build_verilog(contents: Contents) -> Verilog:
+    with about(contents.folder):
+        folder = cached(work_folder(contents.folder) / "rtl", _key(contents), partial(_build, contents))
+        return Verilog(folder, *msgspec.json.decode((folder / _RECORD).read_bytes(), type=tuple[Summary, Manifest]))

@@ -1,0 +1,14 @@
+"""What a kernel does in one clock."""
+
+from dataclasses import dataclass
+
+from .effects import Effects
+from .states import State
+from .values import Values
+
+
+@dataclass(frozen=True)
+class Iteration:
+    values: Values
+    states: list[State]
+    effects: Effects

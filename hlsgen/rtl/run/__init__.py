@@ -1,0 +1,1 @@
+"""Runs the tools on the Verilog: the simulators, Yosys and nextpnr."""

@@ -1,0 +1,1 @@
+"""Pipelines an iteration's graph with XLS, into one Verilog module."""
