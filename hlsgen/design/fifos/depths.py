@@ -10,6 +10,7 @@ from functools import cache
 from ..buffer import SPARE_BEATS
 from ..connected import connected_parts, on_rings
 from ..model import Design, Fifo, Layer
+from ..resources.cost import bits_in
 from ..schedule import Schedule
 from .deadlock import deepen_until_live
 from .forced import forced_depths
@@ -104,4 +105,4 @@ def _bits(fifo: Fifo, depths: dict[str, int]) -> int:
 
 def _keeps_no_block(layer: Layer) -> bool:
     """Beside a RAM of blocks or of weights, a FIFO is too small a saving to pay for with the rate."""
-    return layer.kernel.is_lockstep and not layer.kernel.folds
+    return not layer.kernel.folds and not bits_in(layer.parts(), "ram")
