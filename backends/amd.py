@@ -13,7 +13,7 @@ from hlsgen.design.target import Target
 from hlsgen.design.words import Word
 from hlsgen.errors import Error
 from hlsgen.files.templates import render_text
-from hlsgen.sim.build import host_compiler
+from hlsgen.sim.compilers import host_compiler
 from hlsgen.store.folder import WORK
 from hlsgen.types import Type
 
@@ -23,13 +23,15 @@ _RESHAPED_WORD_BITS = 65536
 class _Amd(Backend):
     family = "amd"
     default_part = "xcvu13p-flga2577-2-e"
-    words_header = "words_amd.h"
+    formats_header = "formats/amd.h"
     build_files = ("build.tcl", "options.tcl")
     launches: ClassVar[tuple[tuple[str, ...], ...]]
     """The ways to run a Tcl script, in order of preference."""
     homes: ClassVar[tuple[str, ...]]
     """The variables that the tool's settings script points at its installation."""
     standard: ClassVar[str]
+    flushing_pipeline: ClassVar[str]
+    """The pragma that pipelines a function."""
     solution_flags: ClassVar[str] = ""
 
     def spell(self, type: Type) -> str:
@@ -139,10 +141,11 @@ def _pipelines(folder: Path) -> dict[str, int]:
 
 class Vivado(_Amd):
     name, title = "vivado", "Vivado HLS"
-    port_headers = ("port_vivado.h", "port_amd.h")
+    platform_header = "platforms/vivado.h"
     launches = (("vivado_hls", "-f"),)
     homes = ("XILINX_VIVADO",)
     standard = "c++0x"
+    flushing_pipeline = "pipeline II=1 enable_flush"
     partition_limit = 4096
     export_advice = "if it failed in export_design, install AMD's Y2K22 patch (answer record 76960)"
 
@@ -159,10 +162,11 @@ class Vivado(_Amd):
 
 class Vitis(_Amd):
     name, title = "vitis", "Vitis HLS"
-    port_headers = ("port_vitis.h", "port_amd.h")
+    platform_header = "platforms/vitis.h"
     launches = (("vitis_hls", "-f"), ("vitis-run", "--mode", "hls", "--tcl"))
     homes = ("XILINX_HLS", "XILINX_VITIS")
     standard = "c++14"
+    flushing_pipeline = "pipeline II=1 style=flp"
     solution_flags = " -flow_target vivado"
     target = Target(pads_port_lanes=True)
 

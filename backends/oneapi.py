@@ -41,8 +41,8 @@ class OneApi(Backend):
     default_part = "Agilex7"
     # A missed interval is a compile error here, and Intel's own on-chip cache needs a distance of 7.
     target = Target(distance=8, fabric=AGILEX)
-    port_headers = ("port_oneapi.h",)
-    words_header = "words_oneapi.h"
+    platform_header = "platforms/oneapi.h"
+    formats_header = "formats/oneapi.h"
     build_files = ("CMakeLists.txt",)
 
     def spell(self, type: Type) -> str:

@@ -28,10 +28,10 @@ class Backend:
     """The folder of its templates, which has top.h, top.cpp, call, clock, usage.md and rules.mk."""
     default_part: ClassVar[str]
     target: ClassVar[Target] = Target()
-    port_headers: ClassVar[tuple[str, ...]]
-    """The one that the firmware includes comes first."""
-    words_header: ClassVar[str] = ""
-    """The one for ports whose beat is one word, if it has those: see words_plain.h."""
+    platform_header: ClassVar[str]
+    """It supplies what platforms/macros.h lists."""
+    formats_header: ClassVar[str] = ""
+    """The one for ports whose beat is one word, if it has those: see formats/plain.h."""
     build_files: ClassVar[tuple[str, ...]]
     export_advice: ClassVar[str] = ""
     """What to try if the tool fails in a run that exports."""

@@ -11,7 +11,6 @@ from typing import Any
 
 from .backend import find_backend
 from .errors import DesignWarning, Error
-from .files.namespace import in_namespace
 from .files.render import library_headers, render_project
 from .files.templates import render_text
 from .frontends.builder import Input, Model
@@ -93,16 +92,13 @@ def _firmware(layer: Any, namespace: str) -> dict[str, bytes]:
     ports = {"x": {"lanes": int(given.type.n_elem)}, "y": {"lanes": int(result.type.n_elem)}}
     # The warnings would ask for other lanes, which hls4ml's neighbouring layers fix.
     with warnings.catch_warnings(action="ignore", category=DesignWarning):
-        reading = read(
-            model, [{"backend": backend.name, "project_name": "kernels", "packing": "dense", "ports": ports}]
-        )
+        options = {"backend": backend.name, "project_name": "kernels", "packing": "dense", "namespace": namespace}
+        reading = read(model, [options | {"ports": ports}])
         design = design_of(reading.graph, reading.options)
-        files = render_project(design, reading.graph, backend, calls=1)
-
-    files = {path: data for path, data in files.items() if path.startswith("firmware/")}
-    files |= library_headers(backend, ["nnet_unpack.h", "nnet_pack.h"], "firmware/nnet_utils")
-    channels = {"x": design.inputs[0].channel, "y": design.outputs[0].channel}
-    files["firmware/transpose.h"] = render_text(
-        "hls4ml/transpose.h.j2", name=layer.name, top="kernels", **channels
-    ).encode()
-    return in_namespace(files, namespace)
+        channels = {"x": design.inputs[0].channel, "y": design.outputs[0].channel}
+        entry = render_text("hls4ml/transpose.h.j2", name=layer.name, top="kernels", options=design.options, **channels)
+        more = library_headers(backend, ["kernels/unpack.h", "kernels/pack.h"]) | {
+            "firmware/transpose.h": entry.encode()
+        }
+        files = render_project(design, reading.graph, backend, calls=1, more=more)
+    return {path: data for path, data in files.items() if path.startswith("firmware/")}

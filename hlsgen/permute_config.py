@@ -1,15 +1,16 @@
-"""Strides and index table of a permutation, from which every permute configuration is made."""
+"""The one description of a permutation. Kernels are planned from it, and each back end writes it into their configs."""
+
+from __future__ import annotations
 
 import math
 import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from . import limits
 from .errors import Error
 from .types import Array, Shape
+from .walk import Loop, Walk, strides_of
 
 
 @dataclass(frozen=True)
@@ -22,13 +23,46 @@ class PermuteConfig:
     """The input's strides, in the order of the output's axes."""
 
     @property
+    def size(self) -> int:
+        return math.prod(self.from_shape)
+
+    @property
+    def walk(self) -> Walk:
+        """The loops that visit the input's elements in the output's order."""
+        return Walk.over(*map(Loop, self.to_shape, self.perm_strides))
+
+    @property
     def table(self) -> Array:
         """`out.flat[i] == inp.flat[table[i]]`, computed on each use."""
-        limits.check("the table's size", math.prod(self.to_shape), limits.TENSOR_ELEMENTS, "use the strides")
-        table = np.zeros(1, np.int64)
-        for size, stride in zip(self.to_shape, self.perm_strides, strict=True):
-            table = (table[:, None] + np.arange(size) * stride).ravel()
-        return table
+        limits.check("the table's size", self.size, limits.TENSOR_ELEMENTS, "use the strides")
+        return self.walk.values()
+
+    def input_stride(self, axis: int) -> int:
+        """What a step along one of the input's axes is in the input."""
+        return self.perm_strides[self.perm.index(axis)]
+
+    def output_stride(self, axis: int) -> int:
+        """What it is in the output."""
+        return strides_of(self.to_shape)[self.perm.index(axis)]
+
+    def simplified(self) -> PermuteConfig:
+        """The same permutation with unit axes dropped, and with axes merged that stay adjacent."""
+        kept = [axis for axis, size in enumerate(self.from_shape) if size > 1]
+        runs: list[list[int]] = []
+        for axis in filter(kept.__contains__, self.perm):
+            if runs and kept.index(axis) == kept.index(runs[-1][-1]) + 1:
+                runs[-1].append(axis)
+            else:
+                runs.append([axis])
+        ordered = sorted(runs)
+        shape = [math.prod(self.from_shape[axis] for axis in run) for run in ordered]
+        return permute_config_gen(self.name, shape, [ordered.index(run) for run in runs])
+
+    def repeated(self, count: int) -> PermuteConfig:
+        """The permutation of that many such blocks, one after another."""
+        if count == 1:
+            return self
+        return permute_config_gen(self.name, (count, *self.from_shape), (0, *(axis + 1 for axis in self.perm)))
 
 
 def integers(what: str, values: Iterable[int] | int) -> Shape:
@@ -37,10 +71,6 @@ def integers(what: str, values: Iterable[int] | int) -> Shape:
         return tuple(map(operator.index, values if isinstance(values, Iterable) else [values]))
     except TypeError:
         raise Error(f"{what} must be whole numbers, not {values!r}") from None
-
-
-def strides_of(shape: Sequence[int]) -> Shape:
-    return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
 
 
 def permute_config_gen(name: str, shape: Sequence[int], perm: Sequence[int]) -> PermuteConfig:

@@ -3,8 +3,10 @@
 import os
 import re
 import shlex
+import signal
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,6 +20,8 @@ class Command:
     """Set for this command, and for what runs the program that it builds."""
     folder: str = "."
     """Where it runs, inside the project."""
+    given: str = ""
+    """A line or two for its standard input."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,13 @@ class Outcome:
         lines = [line.strip() for line in self.output.splitlines() if line.strip()]
         last = lines[-1] if lines else f"exit status {self.status}"
         return next((line for line in lines if re.search(r"\berror\b ?:", line, re.I)), last)[:400]
+
+    def crash(self, name: str) -> ToolError:
+        """For a program that was compiled from the firmware."""
+        cause = signal.strsignal(-self.status) if self.status < 0 else self.first_error
+        return ToolError(
+            f"{name} crashed: {cause}; if you edited the firmware, look there, or convert again with --force"
+        )
 
     def failure(self, name: str, log: Path) -> ToolError:
         return ToolError(f"{name} failed: {self.first_error}\nthe whole log is in {log}")
@@ -47,13 +58,16 @@ def run(
             command.words,
             cwd=project / command.folder,
             env=os.environ | dict(command.environment),
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             errors="replace",
         ) as program:
+            assert program.stdin and program.stdout
             try:
-                for line in program.stdout or ():
+                with suppress(BrokenPipeError), program.stdin:  # its status tells why it did not read
+                    program.stdin.write(command.given)
+                for line in program.stdout:
                     lines.append(line)
                     file.write(line)
                     if on_line:

@@ -71,4 +71,4 @@ if __name__ == "__main__":
     wide = {"wide": ((2, 3), "ap_fixed<70,6>", (1, 0), "auto")}
     assert left_to_hls4ml(convert("vivado", "Vivado", TRANSPOSES | wide, write_tar=True)) == 1
     with tarfile.open("vivado.tar.gz") as archive:
-        assert sum(name.endswith("/port_vivado.h") for name in archive.getnames()) == len(TRANSPOSES)
+        assert sum(name.endswith("/platforms/vivado.h") for name in archive.getnames()) == len(TRANSPOSES)

@@ -67,8 +67,8 @@ def test_a_chain_converts_without_a_compiler_and_keeps_its_rate(tmp_path, monkey
     assert tight["cycles_per_frame"] > 1.3 * report["cycles_per_frame"]
 
 
-LOAD = "NNET_LOAD_LANES(beat.data, 0, ram, 0, address, lanes)"
-STORE = "NNET_STORE_LANES(ram, 0, address, given.data, 0, lanes)"
+LOAD = "NNET_UNROLL(i, lanes) beat[i] = ram[address][i];"
+STORE = "NNET_UNROLL(i, lanes) ram[address][i] = given[i];"
 
 
 @pytest.mark.parametrize(
@@ -76,18 +76,22 @@ STORE = "NNET_STORE_LANES(ram, 0, address, given.data, 0, lanes)"
     [
         (LOAD, LOAD * 2, "two reads of a RAM bank in one iteration"),
         (STORE, STORE * 2, "two writes to a RAM bank in one iteration"),
-        ("NNET_DISTANCE(ram, CFG::distance)", "NNET_DISTANCE(ram, 5)", "dependence nearer than the declared distance"),
-        ("flow.may_read(read)", "true", "read of a RAM word never written"),
-        ("= reader.address()", "= reader.address() + 35", "access outside a RAM"),
+        (
+            "NNET_DISTANCE(ram, CFG::flow::distance)",
+            "NNET_DISTANCE(ram, 5)",
+            "dependence nearer than the declared distance",
+        ),
+        ("self.flow.may_read()", "true", "read of a RAM word never written"),
+        ("= self.reader.address()", "= self.reader.address() + 35", "access outside a RAM"),
         ("result.send(out);", "result.send(out); out.write(beat);", "two accesses to a stream"),
-        ("in.read_nb(given)", "(!writer.address() || in.read_nb(given))", "stream not empty at the end"),
+        ("in.read_nb(given)", "(!self.writer.address() || in.read_nb(given))", "stream not empty at the end"),
     ],
 )
 def test_each_hardware_rule_fires_on_a_broken_kernel(tmp_path, old, new, rule):
     project = hlsgen.convert(
         single(lambda x: x.transpose(1, 0, 2), (5, 7, 2)), tmp_path, layers={"y": {"kernel": "reorder"}}
     )
-    edit(tmp_path / "firmware/nnet_utils/nnet_reorder.h", old, new)
+    edit(tmp_path / "firmware/nnet_utils/kernels/reorder.h", old, new)
     with pytest.raises(hlsgen.ToolError, match=rule):
         project.report(check=True)
 

@@ -127,9 +127,7 @@ def random_options(rng, model):
 
 @pytest.mark.filterwarnings("ignore::hlsgen.DesignWarning")
 @pytest.mark.parametrize("seed", range(int(os.environ.get("HLSGEN_RANDOM_GRAPHS", "8"))))
-def test_random_graphs(tmp_path, monkeypatch, seed):
-    if seed % 2:  # shifters and multiplexers as the vendors' ports build them
-        monkeypatch.setenv("CXX", "g++ -DNNET_AS_HARDWARE")
+def test_random_graphs(tmp_path, seed):
     rng = np.random.default_rng(seed)
     model = random_model(rng)
     options = random_options(rng, model)

@@ -12,7 +12,6 @@ import pytest
 from support import AMD_HEADERS, ROOT, cli, make, single
 
 import hlsgen
-from hlsgen.files.namespace import in_namespace
 
 MAIN = """
 int main() {
@@ -63,16 +62,6 @@ def test_every_simulator_in_a_namespace(tmp_path, open_tools, options):
     assert "PASS" in make(tmp_path, "CXXFLAGS=-O0").stdout
     firmware = "".join(path.read_text() for path in tmp_path.glob("firmware/**/*.h"))
     assert set(re.findall(r"#define (?!turn_)(\w+)", firmware)) <= {"AC_USER_DEFINED_ASSERT"}
-
-
-def test_the_namespace_never_holds_an_include_or_half_a_conditional():
-    given = "#if A\n#include <a>\nint a;\n#else\nint b;\n#endif\n"
-    given += "#define NNET_C \\\n  int\n// c\nNNET_C c;\n#if D\nint d;\n#endif"
-    opening, closing = "namespace n {\n", "} // namespace n\n"
-    assert in_namespace({"firmware/x.h": given.encode()}, "n")["firmware/x.h"].decode() == (
-        f"#if A\n#include <a>\n{opening}int a;\n{closing}#else\n{opening}int b;\n{closing}#endif\n"
-        f"#define n_NNET_C \\\n  int\n{opening}// c\nn_NNET_C c;\n#if D\nint d;\n#endif\n{closing}"
-    )
 
 
 @pytest.mark.parametrize("name", ["", "a b", "a::", "x{}", "nnet", "a::hls", "class", "time", "x_beat"])

@@ -74,7 +74,7 @@ def test_damaged_firmware_fails_and_is_rebuilt_only_after_a_change(tmp_path, mon
     built = {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}
     assert cli("csim", model).exit_code == 0
     assert built == {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}
-    edit(folder / "firmware/nnet_utils/nnet_reorder.h", "0, address, given.data", "0, 0, given.data")
+    edit(folder / "firmware/nnet_utils/kernels/reorder.h", "ram[address][i] = given", "ram[0][i] = given")
     for target in (model, folder):
         result = cli("csim", target, "--json")
         assert result.exit_code == 1
@@ -96,7 +96,7 @@ def test_damaged_firmware_fails_and_is_rebuilt_only_after_a_change(tmp_path, mon
 )
 def test_crashes_and_compiler_errors_reach_the_user(tmp_path, new, message):
     hlsgen.convert(swap(), tmp_path)
-    edit(tmp_path / "firmware/myproject.cpp", "NNET_DATAFLOW", new)
+    edit(tmp_path / "firmware/myproject.cpp", "NNET_HLS(dataflow)", new)
     result = cli("csim", tmp_path)
     assert result.exit_code == 1
     assert message in result.stderr

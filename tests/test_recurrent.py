@@ -117,7 +117,11 @@ def test_a_state_with_no_bound_saturates_and_says_so(tmp_path):
 def test_the_declared_distance_is_the_true_one(tmp_path):
     project = hlsgen.convert(layer("RNN"), tmp_path, reuse_factor=1)
     project.report(check=True)
-    edit(tmp_path / "firmware/nnet_utils/nnet_scan.h", "(vector_ram, CFG::distance)", "(vector_ram, CFG::distance + 1)")
+    edit(
+        tmp_path / "firmware/nnet_utils/kernels/scan.h",
+        "(vector_ram, CFG::distance)",
+        "(vector_ram, CFG::distance + 1)",
+    )
     with pytest.raises(hlsgen.ToolError, match="dependence nearer than the declared distance"):
         project.report(check=True)
 

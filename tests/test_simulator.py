@@ -23,7 +23,7 @@ def test_edited_firmware_may_use_the_standard_library(tmp_path, capfd):
     project.predict(X)
     top = tmp_path / "firmware/myproject.cpp"
     edit(top, '#include "parameters.h"', '#include "parameters.h"\n#include <iostream>')
-    edit(top, "NNET_DATAFLOW", 'std::cout << "called" << std::endl;')
+    edit(top, "NNET_HLS(dataflow)", 'std::cout << "called" << std::endl;')
     np.testing.assert_array_equal(project.predict(X[0]), X[0].T)
     assert capfd.readouterr().out == "called\n"
 
@@ -32,7 +32,7 @@ def test_edited_firmware_may_use_the_standard_library(tmp_path, capfd):
 def test_firmware_that_writes_too_much_is_reported(tmp_path, extra_beats):
     project = hlsgen.convert(single(lambda x: x.T, (12, 20)), tmp_path)
     extra = f"for (int i = 0; i < {extra_beats}; i++) y.write(y_beat());"
-    edit(tmp_path / "firmware/myproject.cpp", "NNET_DATAFLOW", extra)
+    edit(tmp_path / "firmware/myproject.cpp", "NNET_HLS(dataflow)", extra)
     with pytest.raises(hlsgen.Error, match="still held data at the end of a call"):
         project.predict(X)
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import subprocess
 
@@ -82,8 +81,7 @@ def test_these_two_models_hold_every_kernel(tmp_path):
     cases.convert(tmp_path / "a")
     hlsgen.convert(networks(), tmp_path / "b", target_cycles=1000)
     manifests = [json.loads(path.read_text()) for path in tmp_path.glob("*/hlsgen.json")]
-    headers = "".join(path.read_text() for path in (ROOT / "nnet_utils").glob("nnet_*.h"))
-    kernels = set(re.findall(r"NNET_KERNEL void (\w+)\((?:OUT|IN) &", headers))
+    kernels = {path.stem for path in (ROOT / "nnet_utils/kernels").glob("*.h")}
     assert {layer["kernel"] for manifest in manifests for layer in manifest["layers"]} == kernels
 
 
@@ -119,7 +117,7 @@ def test_networks_and_exports(tmp_path, vendor, backend, mode):
 
 @pytest.mark.parametrize(("model", "mode"), [("kernels", "calls"), ("kernels", "parallel"), ("networks", "free")])
 def test_testbench_is_clean_under_sanitizers_and_warnings(tmp_path, model, mode):
-    """With the shifters that the vendors' ports build, and oneAPI's longer dependence distance."""
+    """With oneAPI's longer dependence distance."""
     if model == "kernels":
         cases = every_kernel()
         cases.add(lambda a, b: concatenate([a, b], -1), (10, 10, 3), (10, 10, 5))
@@ -130,7 +128,7 @@ def test_testbench_is_clean_under_sanitizers_and_warnings(tmp_path, model, mode)
     else:
         project = hlsgen.convert(networks(), tmp_path, backend="oneapi", target_cycles=1000, **MODES[mode])
     strict = "-Wall -Wextra -pedantic -Werror -fsanitize=address,undefined -fno-sanitize-recover"
-    done = make(tmp_path, f"CXXFLAGS=-Og -DNNET_AS_HARDWARE {strict}")
+    done = make(tmp_path, f"CXXFLAGS=-Og {strict}")
     assert done.returncode == 0, done.stderr[:3000]
     assert "PASS: 0 mismatches" in done.stdout
     if mode != "parallel":

@@ -35,7 +35,7 @@ def with_adapters(design: Design, graph: Graph) -> Design:
             )
             first.append(Layer(identifier, names, f"from a {word.format} port", unpack, None, (outside,), (inside,)))
         else:
-            pack, identifier = Pack((beats,), beats, beats.number, word), name_layer(f"{port.name}_pack")
+            pack, identifier = Pack((beats,), beats, beats.number, word, node.type), name_layer(f"{port.name}_pack")
             last.append(Layer(identifier, names, f"to a {word.format} port", pack, None, (inside,), (outside,)))
     layers = (*first, *(_reconnected(layer, inner) for layer in design.layers), *last)
     inputs = len(design.inputs)

@@ -5,46 +5,46 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from .config import Spelt
 from .layout import Layout
 from .numbers import index_bits
 from .resources.cost import Logic, Memory, Part
 
 
 @dataclass(frozen=True)
+class Mask:
+    axis: int
+    counts: tuple[int, ...]
+
+
+@dataclass(frozen=True)
 class Boxes:
+    loops: tuple[int, ...]
     lanes: int
-    rank: int
-    size: tuple[int, ...]
     first: tuple[int, ...]
     last: tuple[int, ...]
     head: tuple[int, ...]
     tail: tuple[int, ...]
-    masked_axis: int
-    mask: tuple[int, ...]
+    mask: Mask | Spelt
 
     @staticmethod
     def of(layouts: Sequence[Layout]) -> Boxes:
         """From layouts with the same padded shape and lanes, one for each box."""
         shared, first, last = layouts[0], [], []
         for layout in layouts:
-            outer = layout.spans[-2::-1]
-            first += [layout.row_beats[0], *(span.start for span in outer)]
-            last += [
-                layout.row_beats[-1],
-                *(span.size - 1 if span.mask else span.start + span.count - 1 for span in outer),
-            ]
-        spans = shared.spans[::-1]
-        masked_axis = next((axis for axis, span in enumerate(spans) if span.mask), 0)
+            outer = layout.spans[:-1]
+            first += [*(span.start for span in outer), layout.row_beats[0]]
+            last += [*(span.size - 1 if span.mask else span.start + span.count - 1 for span in outer)]
+            last.append(layout.row_beats[-1])
+        masks = (Mask(axis, tuple(span.mask)) for axis, span in enumerate(shared.spans) if span.mask)
         return Boxes(
+            loops=(*(span.size for span in shared.spans[:-1]), shared.row.size // shared.lanes),
             lanes=shared.lanes,
-            rank=len(spans),
-            size=(shared.row.size // shared.lanes, *(span.size for span in spans[1:])),
             first=tuple(first),
             last=tuple(last),
             head=tuple(layout.head for layout in layouts),
             tail=tuple(layout.tail for layout in layouts),
-            masked_axis=masked_axis,
-            mask=tuple(spans[masked_axis].mask) or (1,),
+            mask=next(masks, Spelt("nnet::no_mask")),
         )
 
 

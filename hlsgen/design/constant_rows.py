@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..types import Array
-from .config import Loop
+from ..walk import Loop, Walk
 from .fuse import Pattern
 from .layout import Layout, Span
 
@@ -17,8 +17,8 @@ from .layout import Layout, Span
 class ConstantRows:
     places: Array
     """By row and lane, the index into the constants. It has one column if the lanes of a beat share theirs."""
-    loops: tuple[Loop, ...] = (Loop(1),)
-    """Over the beats, innermost first, with strides in rows."""
+    walk: Walk
+    """Over the beats. It gives the row."""
 
     @staticmethod
     def of(pattern: Pattern, layout: Layout) -> ConstantRows | None:
@@ -41,10 +41,10 @@ class ConstantRows:
                 places = (run.places[:, None, None] + places).reshape(-1, places.shape[1])
         while loops and not loops[-1].stride:
             loops.pop()
-        return ConstantRows(places, tuple(loop for loop in loops if loop.size > 1) or (Loop(1),))
+        return ConstantRows(places, Walk.over(*reversed(loops)))
 
 
-UNIFORM = ConstantRows(np.zeros((1, 1), int))
+UNIFORM = ConstantRows(np.zeros((1, 1), int), Walk())
 
 
 @dataclass(frozen=True, eq=False)

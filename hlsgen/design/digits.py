@@ -1,4 +1,4 @@
-"""A transposition's axes cut at the lane boundaries of both its sides, into digits."""
+"""A permutation's axes cut at the lane boundaries of both its sides, into digits."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
-
-from ..types import Array
+from ..permute_config import PermuteConfig, permute_config_gen
+from ..walk import Loop, Walk
 from .layout import Layout, Span
 from .movement import Transposition
 from .numbers import round_up
@@ -22,69 +22,92 @@ class Cut(NamedTuple):
     axis: int
     units: int
 
+    def units_of(self, axis: int, size: int, order: Sequence[int]) -> int:
+        """How many indices of any axis a beat holds, if the side has its axes in that order."""
+        if axis == self.axis:
+            return self.units
+        return size if order.index(axis) > order.index(self.axis) else 1
+
 
 class Digit(NamedTuple):
-    axis: int
-    weight: int
-    """What one step is in indices of its axis."""
     size: int
-    in_input_beat: bool
-    in_output_beat: bool
+    input_stride: int
+    output_stride: int
+    """What one step is on each side, in elements."""
 
 
 @dataclass(frozen=True)
 class Digits:
     """The digits of one block, outermost first in the order of each side, and the two sides' layouts."""
 
+    padded: PermuteConfig
     given: tuple[Digit, ...]
     taken: tuple[Digit, ...]
     input: Layout
     output: Layout
 
     @staticmethod
-    def of(block: Transposition, cuts: tuple[Cut, Cut]) -> Digits | None:
+    def of(job: Transposition, input_cut: Cut, output_cut: Cut) -> Digits | None:
         """Axes are padded to whole beats. None if the cuts do not nest, or would need padding within a beat."""
-        orders = tuple(range(len(block.shape))), block.perm
-        digits, spans = [], []
-        for axis, size in enumerate(block.shape):
-            inside = [_units_in_beat(axis, size, order, cut) for order, cut in zip(orders, cuts, strict=True)]
-            padded = round_up(size, max(inside))
-            bounds = sorted({1, *inside, padded})
-            if any(high % low for low, high in itertools.pairwise(bounds)):
+        shape, perm, axes = job.block.from_shape, job.block.perm, range(len(job.block.perm))
+        in_input = [input_cut.units_of(axis, shape[axis], axes) for axis in axes]
+        in_output = [output_cut.units_of(axis, shape[axis], perm) for axis in axes]
+        sizes = list(map(round_up, shape, map(max, in_input, in_output)))
+        bounds = [list(itertools.pairwise(sorted({1, *own}))) for own in zip(in_input, in_output, sizes, strict=True)]
+        if any(high % low for pairs in bounds for low, high in pairs):
+            return None
+        layouts = []
+        for order, cut, in_beat in ((axes, input_cut, in_input), (perm, output_cut, in_output)):
+            spans = [Span(job.blocks, job.blocks), *(Span(sizes[axis], shape[axis]) for axis in order)]
+            layouts.append(Layout.of(spans, math.prod(in_beat)))
+            inner = order[order.index(cut.axis) + 1 :]
+            if not layouts[-1].is_valid or any(sizes[axis] > shape[axis] for axis in inner):
                 return None
-            pairs = reversed(list(itertools.pairwise(bounds)))
-            digits.append([Digit(axis, low, high // low, high <= inside[0], high <= inside[1]) for low, high in pairs])
-            spans.append(Span(padded, size))
-        sides, layouts = [], []
-        for order, in_beat in zip(orders, ("in_input_beat", "in_output_beat"), strict=True):
-            sides.append(tuple(digit for axis in order for digit in digits[axis]))
-            lanes = size_of([digit for digit in sides[-1] if getattr(digit, in_beat)])
-            layouts.append(Layout.of([Span(block.blocks, block.blocks), *(spans[axis] for axis in order)], lanes))
-            if not layouts[-1].is_valid or not all(getattr(digit, in_beat) for digit in _innermost(sides[-1], lanes)):
-                return None
-        return Digits(sides[0], sides[1], layouts[0], layouts[1])
+        padded = permute_config_gen(job.block.name, sizes, perm)
+        digits = [
+            Digit(high // low, low * padded.input_stride(axis), low * padded.output_stride(axis))
+            for axis in axes
+            for low, high in reversed(bounds[axis])
+        ]
+        return Digits(padded, tuple(digits), tuple(sorted(digits, key=lambda each: -each.output_stride)), *layouts)
 
-    @property
+    def input_beats(self, digit: Digit) -> int:
+        """What one step is in the input's beats. Zero for a digit that lies within a beat."""
+        return digit.input_stride // self.input.lanes
+
+    def output_beats(self, digit: Digit) -> int:
+        return digit.output_stride // self.output.lanes
+
+    @cached_property
+    def input_lanes(self) -> list[Digit]:
+        """Those that lie within the input's beats."""
+        return [digit for digit in self.given if not self.input_beats(digit)]
+
+    @cached_property
+    def output_lanes(self) -> list[Digit]:
+        return [digit for digit in self.taken if not self.output_beats(digit)]
+
+    @cached_property
     def shared(self) -> list[Digit]:
-        """Those in both sides' beats. They make one wider element."""
-        return [digit for digit in self.given if digit.in_input_beat and digit.in_output_beat]
+        """Those in both sides' beats. They make one wider element, a cell."""
+        return [digit for digit in self.input_lanes if digit in self.output_lanes]
 
-    @property
+    @cached_property
     def input_only(self) -> list[Digit]:
-        return [digit for digit in self.given if digit.in_input_beat and not digit.in_output_beat]
+        return [digit for digit in self.input_lanes if digit not in self.shared]
 
-    @property
+    @cached_property
     def output_only(self) -> list[Digit]:
-        return [digit for digit in self.taken if digit.in_output_beat and not digit.in_input_beat]
+        return [digit for digit in self.output_lanes if digit not in self.shared]
 
-    @property
+    @cached_property
     def input_loops(self) -> list[Digit]:
         """Those that count the input's beats."""
-        return [digit for digit in self.given if not digit.in_input_beat]
+        return list(filter(self.input_beats, self.given))
 
-    @property
+    @cached_property
     def output_loops(self) -> list[Digit]:
-        return [digit for digit in self.taken if not digit.in_output_beat]
+        return list(filter(self.output_beats, self.taken))
 
     @property
     def is_own_inverse(self) -> bool:
@@ -97,34 +120,18 @@ class Digits:
 
     def gaps(self) -> tuple[int, int]:
         """The most by which an element's input beat comes after its output beat, and before it."""
-        given, taken = strides_of(self.input_loops), strides_of(self.output_loops)
-        gains = [(digit.size - 1) * (given.get(digit, 0) - taken.get(digit, 0)) for digit in self.given]
+        gains = [(digit.size - 1) * (self.input_beats(digit) - self.output_beats(digit)) for digit in self.given]
         return sum(max(gain, 0) for gain in gains), sum(max(-gain, 0) for gain in gains)
 
-
-def _units_in_beat(axis: int, size: int, order: Sequence[int], cut: Cut) -> int:
-    if axis == cut.axis:
-        return cut.units
-    return size if order.index(axis) > order.index(cut.axis) else 1
-
-
-def _innermost(digits: Sequence[Digit], lanes: int) -> list[Digit]:
-    strides = strides_of(digits)
-    return [digit for digit in digits if strides[digit] < lanes]
+    def beat_order(self) -> Walk:
+        """For each output beat, the input beat that holds its first element."""
+        return Walk.over(*(Loop(digit.size, self.input_beats(digit)) for digit in self.output_loops))
 
 
 def size_of(digits: Sequence[Digit]) -> int:
     return math.prod(digit.size for digit in digits)
 
 
-def strides_of(digits: Sequence[Digit]) -> dict[Digit, int]:
-    """What each digit is worth in a number that is made of these."""
-    return {digit: size_of(digits[at + 1 :]) for at, digit in enumerate(digits)}
-
-
-def values_of(digits: Sequence[Digit], strides: dict[Digit, int]) -> Array:
-    """For each combination of these digits in turn, what it is worth by other strides."""
-    values = np.zeros(1, int)
-    for digit in digits:
-        values = (values[:, None] + np.arange(digit.size) * strides.get(digit, 0)).ravel()
-    return values
+def weight_in(digits: Sequence[Digit], digit: Digit) -> int:
+    """What a digit is worth in a number that is made of these. Zero if it is none of them."""
+    return size_of(digits[digits.index(digit) + 1 :]) if digit in digits else 0

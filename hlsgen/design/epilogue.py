@@ -13,7 +13,7 @@ from ..graph.node import Constant, Node
 from ..graph.permute import before_reshapes
 from ..names import as_text
 from ..types import BOOL, Array, Type, signed_bits
-from .config import Loop, Rom, integer_of, steps_of
+from .config import Rom, integer_of
 from .constant_rows import UNIFORM, ConstantRows
 from .fuse import Unit, pattern_of
 from .layout import Layout
@@ -45,13 +45,6 @@ class LaneFunction:
     tables: dict[str, Rom]
 
 
-@dataclass(frozen=True)
-class RowWalk:
-    rank: int
-    size: tuple[int, ...]
-    step: tuple[int, ...]
-
-
 @dataclass(frozen=True, eq=False)
 class Epilogue:
     type: Type
@@ -73,15 +66,6 @@ class Epilogue:
     @property
     def output_lanes(self) -> int:
         return self.lanes * self.gather // self.split
-
-    @property
-    def row_count(self) -> int:
-        return len(self.rows.places)
-
-    @property
-    def row_walk(self) -> RowWalk:
-        loops: tuple[Loop, ...] = self.rows.loops
-        return RowWalk(len(loops), tuple(loop.size for loop in loops), steps_of(loops, self.row_count))
 
     def parts(self) -> list[Part]:
         parts = list(self.arithmetic)
@@ -173,13 +157,15 @@ class Lane:
 
     def entry(self, table: Array) -> str:
         """Reads this lane's entry in the current row of a table."""
-        return f"{self.rom(Rom(table))}({'row' if len(table) > 1 else 0}, {'i' if table.shape[1] > 1 else 0})"
+        row, lane = "row" if len(table) > 1 else 0, "i" if table.shape[1] > 1 else 0
+        return f"{self.rom('constants', Rom(table))}({row}, {lane})"
 
-    def rom(self, rom: Rom, readers: int = 1) -> str:
-        name = f"table{len(self.tables)}"
+    def rom(self, role: str, rom: Rom, readers: int = 1) -> str:
+        """The function that reads it."""
+        name = f"{role}{len(self.tables)}"
         self.tables[name] = rom
         self.parts.append(rom.memory(readers))
-        return name
+        return f"{name}::at"
 
     def uses(self, kind: LogicKind, bits: int) -> None:
         self.parts.append(Logic(kind, bits, self.lanes))
@@ -262,7 +248,7 @@ def _threshold(op: Threshold, node: Node, lane: Lane, bits: int) -> str:
         table = thresholds[:, :, spacing // 2 - 1 :: spacing].transpose(0, 2, 1).reshape(-1, columns)
         first = (f"row * {1 << level}" if level else "row") if rows > 1 else ""
         place = " + ".join(filter(None, [first, found])) or "0"
-        name = lane.rom(Rom(table, banked=level > 0), lane.lanes // columns if level else 1)
+        name = lane.rom("thresholds", Rom(table, banked=level > 0), lane.lanes // columns if level else 1)
         reached = f"({code} >= ({integer_of(bits).text}){name}({place}, {'i' if columns > 1 else 0}))"
         found = lane.let(f"2 * {found} + {reached}" if found else reached, 32)
         lane.uses("comparator", bits)
@@ -277,4 +263,4 @@ def _lookup(op: Lookup, node: Node, lane: Lane, bits: int) -> str:
     if lane.may_be_spare:
         place = f"nnet::minimum<unsigned>({place}, {len(op.entries) - 1})"
         lane.uses("comparator", x.type.width)
-    return f"{lane.rom(Rom(op.entries), lane.lanes)}({place})"
+    return f"{lane.rom('lookup', Rom(op.entries), lane.lanes)}({place})"

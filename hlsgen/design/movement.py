@@ -10,9 +10,8 @@ import numpy as np
 from ..graph.copy import Copy, is_identity
 from ..graph.node import Node
 from ..graph.permute import Permute
-from ..passes.view import simplify
-from ..permute_config import permute_config_gen
-from ..types import Array, Shape
+from ..permute_config import PermuteConfig, permute_config_gen
+from ..types import Array
 
 
 @dataclass(frozen=True)
@@ -20,23 +19,16 @@ class Transposition:
     """`blocks` times a permutation, with unit axes dropped, adjacent ones merged, and the first axis moving."""
 
     blocks: int
-    shape: Shape
-    perm: Shape
+    block: PermuteConfig
 
     @staticmethod
     def of(node: Node) -> Transposition:
         assert isinstance(node.op, Permute)
-        shape, perm = simplify(node.inputs[0].shape, node.op.perm)
-        if len(perm) > 1 and perm[0] == 0:
-            return Transposition(shape[0], shape[1:], tuple(axis - 1 for axis in perm[1:]))
-        return Transposition(1, shape, perm)
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
-
-    def table(self) -> Array:
-        return permute_config_gen("", self.shape, self.perm).table
+        whole = permute_config_gen(node.names[0], node.inputs[0].shape, node.op.perm).simplified()
+        if len(whole.perm) < 2 or whole.perm[0] != 0:
+            return Transposition(1, whole)
+        blocks, *shape = whole.from_shape
+        return Transposition(blocks, permute_config_gen(whole.name, shape, [axis - 1 for axis in whole.perm[1:]]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,11 +78,20 @@ class Block:
     def size(self) -> int:
         return self.node.size // self.count
 
+    def permutation(self, blocks: int = 1) -> PermuteConfig | None:
+        """Of that many blocks, unless the node is a copy."""
+        if not isinstance(self.node.op, Permute):
+            return None
+        block = Transposition.of(self.node).block
+        return (block if block.perm else permute_config_gen(block.name, [1], [0])).repeated(blocks)
+
     def table(self, blocks: int = 1) -> Array:
         """For each element of that many blocks, its place among the sources laid end to end. The fill comes last."""
+        if permutation := self.permutation(blocks):
+            return permutation.table
         sizes = np.array([*self.input_sizes, 0])
         starts = np.cumsum(sizes) - sizes
-        table = Transposition.of(self.node).table() if isinstance(self.node.op, Permute) else self._copied(starts)
+        table = self._copied(starts)
         source = np.searchsorted(starts, table, "right") - 1
         first_block = table + starts[source] * (blocks - 1)
         return np.asarray(first_block + np.arange(blocks)[:, None] * sizes[source]).ravel()

@@ -5,25 +5,16 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 from ..graph.matmul import MatMul
 from ..graph.node import Node
 from ..types import Shape
-from .buffer import Walk
-from .config import Loop
+from ..walk import Loop, Walk
 from .folding import Folding
 from .layout import Layout, Span
 from .numbers import ceil_div, divisors
 
 _NEAR = 1.5
-
-
-class _Fold(NamedTuple):
-    """The loop over the tiles of one axis."""
-
-    axis: int
-    size: int
 
 
 @dataclass(frozen=True)
@@ -103,33 +94,37 @@ class Tiling:
                 break
         return lanes
 
-    def walks(self, lanes: int) -> tuple[Walk, Walk, Walk]:
-        """Within one block: the writer's words, which part of its word each beat is, and the reader's words.
+    def _word_stride(self, axis: int) -> int:
+        """How many words apart two neighbouring tiles along an axis lie. Zero if the matrices do not vary along it."""
+        return math.prod(map(self.folds, self.inside(axis))) if axis in self.arriving else 0
 
-        The outermost loops that both sides have in common count the blocks.
+    def _beats_per_tile(self, axis: int, lanes: int) -> Loop:
+        """The beats in which a tile's indices along an axis arrive, and how many pieces of its word apart they are."""
+        lanes_inside = math.prod(map(self.tile, self.inside(axis)))
+        beats_inside = ceil_div(lanes_inside, lanes)
+        return Loop(ceil_div(lanes_inside * self.tile(axis), lanes) // beats_inside, beats_inside)
+
+    def walks(self, lanes: int) -> tuple[Walk, Walk, Walk]:
+        """Within one block: the writer's words, which piece of its word each beat is, and the reader's words.
+
+        The outermost loops that both sides have in common count the blocks, and so are in no walk.
         """
         outer = range(len(self.sizes) - 2)
-        reading = [_Fold(x, self.folds(x)) for x in (*outer, *self.tiled[1:]) if self.folds(x) > 1]
+        reading = [axis for axis in (*outer, *self.tiled[1:]) if self.folds(axis) > 1]
         words: list[Loop] = []
-        parts: list[Loop] = []
+        pieces: list[Loop] = []
         for axis in self.arriving:
-            fold, word_stride = _Fold(axis, self.folds(axis)), math.prod(map(self.folds, self.inside(axis)))
-            if not words and reading[:1] == [fold]:
+            counts_blocks = not words and reading[:1] == [axis]
+            if counts_blocks:
                 reading.pop(0)
-            elif fold.size > 1:
-                words.append(Loop(fold.size, word_stride))
-                parts.append(Loop(fold.size))
-            lanes_inside = math.prod(map(self.tile, self.inside(axis)))
-            beats_inside = ceil_div(lanes_inside, lanes)
-            beats = ceil_div(lanes_inside * self.tile(axis), lanes) // beats_inside
-            if beats > 1:
-                words.append(Loop(beats))
-                parts.append(Loop(beats, beats_inside))
-        read = [
-            Loop(size, math.prod(map(self.folds, self.inside(axis))) if axis in self.arriving else 0)
-            for axis, size in reading
-        ]
-        return Walk.over(*words[::-1]), Walk.over(*parts[::-1]), Walk.over(*read[::-1])
+            elif self.folds(axis) > 1:
+                words.append(Loop(self.folds(axis), self._word_stride(axis)))
+                pieces.append(Loop(self.folds(axis)))
+            if (within_tile := self._beats_per_tile(axis, lanes)).size > 1:
+                words.append(Loop(within_tile.size))
+                pieces.append(within_tile)
+        read = (Loop(self.folds(axis), self._word_stride(axis)) for axis in reading)
+        return Walk.over(*words), Walk.over(*pieces), Walk.over(*read)
 
 
 def tile_sizes(size: int) -> list[int]:

@@ -69,7 +69,7 @@ class Wiring(Assembly):
         given, beats = stream.channel, Beats.of(stream.layout)
         copies = [self.channel(f"{names[0]}_copy", given.type, given.lanes, given.beats) for _ in range(readers)]
         summary = f"one stream for each of {readers} readers" if readers else "drains an unused input"
-        self.add(names[:1], summary, Fork((beats,), beats, beats.number), [given], copies, is_adapter=True)
+        self.add(names[:1], summary, Fork((beats,), beats, beats.number, given.type), [given], copies, is_adapter=True)
         return [replace(stream, channel=channel) for channel in copies]
 
     def within_word(self, stream: Stream) -> Stream:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, Literal
@@ -11,17 +11,20 @@ from ..design.config import Rom, Spelt, Symbol
 from ..design.epilogue import LaneFunction
 from ..design.model import Layer
 from ..options import Options
+from ..permute_config import PermuteConfig
 from ..types import Array, Type
+from ..walk import Walk
 from .cpp import bits_literal, cpp_type, table_dtype
 
+_PERMUTATION = ("from_shape", "perm", "perm_strides")
 _LARGEST_INLINE_TABLE = 4096
-_MOST_VALUES = 16
-"""Up to this many, a function of an index is a chain of comparisons. That is a multiplexer in every tool."""
+_MOST_VALUES = 20
+"""Up to this many, a list is a chain of comparisons. That is a multiplexer in every tool."""
 
 
 @dataclass(frozen=True)
 class Member:
-    kind: Literal["constant", "typedef", "values", "list", "rom", "struct", "apply"]
+    kind: Literal["constant", "typedef", "list", "rom", "struct", "apply"]
     name: str
     value: Any
     type: str = ""
@@ -32,7 +35,8 @@ class Table:
     identifier: str
     entries: Array
     pragma: str
-    """The port header's macro that says how it is read, if it needs one."""
+    """The platform's macro that says how it is read, if it needs one."""
+    counted: bool
 
     @cached_property
     def file(self) -> str | None:
@@ -55,11 +59,14 @@ def member(name: str, value: Any, owner: str) -> Member:
         case Type():
             return Member("typedef", name, cpp_type(value))
         case tuple():
-            return _function(name, value)
-        case Rom(entries, banked):
+            return Member("typedef", name, _sizes(value)) if len(value) <= _MOST_VALUES else Member("list", name, value)
+        case Walk(start=start):
+            arguments = [_sizes(value.sizes), _sizes(value.strides), *([str(start)] if start else [])]
+            return Member("typedef", name, f"nnet::walk<{', '.join(arguments)}>")
+        case Rom(entries, banked, counted):
             has_rows = entries.ndim == 2 and len(entries) > 1
             pragma = ("NNET_ROM_BANKS" if banked else "NNET_ROM") if has_rows else ""
-            return Member("rom", name, Table(f"{owner}_{name}_table", entries, pragma))
+            return Member("rom", name, Table(f"{owner}_{name}_table", entries, pragma, counted))
         case LaneFunction(result_t, lanes, tables=tables):
             values = {"result_t": result_t, "lanes": lanes, **tables}
             own = [member(key, each, f"{owner}_{name}") for key, each in values.items()]
@@ -67,15 +74,19 @@ def member(name: str, value: Any, owner: str) -> Member:
     return Member("struct", name, members_of(value, owner))
 
 
-def _function(name: str, values: tuple[int, ...]) -> Member:
-    if len(set(values)) == 1 and len(values) > _MOST_VALUES:
-        values = values[:1]
-    return Member("values" if len(values) <= _MOST_VALUES else "list", name, values)
+def _sizes(values: Sequence[int]) -> str:
+    return f"nnet::sizes<{', '.join(map(str, values))}>"
 
 
 def members_of(config: Any, owner: str) -> list[Member]:
-    values = {field.name: getattr(config, field.name) for field in fields(config)} if config else {}
-    return [member(name, value, owner) for name, value in values.items() if value is not None]
+    members = []
+    for field in fields(config) if config else ():
+        value = getattr(config, field.name)
+        if isinstance(value, PermuteConfig):
+            members += [Member("typedef", key, _sizes(getattr(value, key))) for key in _PERMUTATION]
+        elif value is not None:
+            members.append(member(field.name, value, owner))
+    return members
 
 
 @dataclass(frozen=True)
@@ -96,12 +107,12 @@ class LayerText:
         trips = layer.trips * options.frames_per_call if options.streams and kernel.is_lockstep else None
         config = members_of(kernel.config(), name)
         if trips:
-            config.insert(0, member("trips", trips, name))
+            config.append(member("trips", trips, name))
         own = []
         if epilogue and epilogue.statements:
-            values = {"lanes": epilogue.lanes, "gather": epilogue.gather, "split": epilogue.split}
-            values |= {"rows": epilogue.row_count, "row_walk": epilogue.row_walk, **epilogue.tables}  # type: ignore[dict-item]
-            own = [member(key, value, name) for key, value in values.items()]
+            row = epilogue.rows.walk if epilogue.rows.walk.trips > 1 else Spelt("nnet::one_row")
+            values = {"lanes": epilogue.lanes, "gather": epilogue.gather, "split": epilogue.split, "row": row}
+            own = [member(key, value, name) for key, value in (*values.items(), *epilogue.tables.items())]
         function = kernel.name if options.streams else f"{kernel.name}_parallel"
         return LayerText(layer, function, config, own, trips == 1 and not options.free_running)
 

@@ -1,6 +1,8 @@
 """A design as the text files of a project."""
 
+import posixpath
 import re
+from collections.abc import Mapping
 
 from ..backend import Backend
 from ..design.model import Design
@@ -11,28 +13,32 @@ from ..samples.encoding import quantizer_of
 from . import cpp
 from .host import host_templates, host_values
 from .members import LayerText
-from .namespace import in_namespace
+from .namespace import with_macro_prefix
 from .templates import package_folder, template_environment
 
-_SIMULATION_HEADERS = ("port_portable.h", "port_netlist.h", "sim_bridge.h", "sim_host.h", "sim_tables.h")
+LIBRARY = "firmware/nnet_utils"
+_OWN_PLATFORMS = ("platforms/portable.h", "platforms/netlist.h")
 _FRAMES_AT_ONCE = 4
 _PATIENCE = 32
 """A free-running design is stuck once a frame has taken this many times the clocks of all its kernels together."""
 
 
-def library_headers(backend: Backend, wanted: list[str], folder_in_project: str) -> dict[str, bytes]:
+def library_headers(backend: Backend, wanted: list[str]) -> dict[str, bytes]:
     """Those named, and all that they include in turn."""
     folders, found = [*backend.folders, package_folder("hlsgen_nnet_utils")], {}
     for name in wanted:
         path = next((folder / name for folder in folders if (folder / name).exists()), None)
         if path and name not in found:
             found[name] = path.read_bytes()
-            wanted += re.findall(r'include "(\w+\.h)"', found[name].decode())
-    return {f"{folder_in_project}/{name}": text for name, text in found.items()}
+            included = re.findall(r'include "([\w./]+)"', found[name].decode())
+            wanted += [posixpath.normpath(posixpath.join(posixpath.dirname(name), each)) for each in included]
+    return {f"{LIBRARY}/{name}": text for name, text in found.items()}
 
 
-def render_project(design: Design, graph: Graph, backend: Backend, calls: int) -> dict[str, bytes]:
-    """Every source, script and page, by its path in the project. The testbench makes `calls` calls."""
+def render_project(
+    design: Design, graph: Graph, backend: Backend, calls: int, more: Mapping[str, bytes] | None = None
+) -> dict[str, bytes]:
+    """Every source, script and page, by its path in the project, with `more`. The testbench makes `calls` calls."""
     options, top, ports = design.options, design.options.project_name, design.inputs + design.outputs
     port_channels = [port.channel for port in ports]
     layers = [LayerText.of(layer, options) for layer in design.layers]
@@ -41,7 +47,7 @@ def render_project(design: Design, graph: Graph, backend: Backend, calls: int) -
         warn(message)
     kernels = {layer.kernel.name for layer in design.layers} | (set() if options.streams else {"wire"})
     computes = any(text.epilogue for text in layers)
-    kernel_headers = sorted(f"nnet_{name}.h" for name in kernels | ({"arithmetic"} if computes else set()))
+    kernel_headers = ["blocks/arithmetic.h"] * computes + sorted(f"kernels/{name}.h" for name in kernels)
     tensors = [*graph.inputs.items(), *graph.outputs.items()]
     widest_word = max((channel.beat_bits for channel in port_channels if channel.word), default=0)
     for_host = host_templates(design, backend)
@@ -50,6 +56,9 @@ def render_project(design: Design, graph: Graph, backend: Backend, calls: int) -
         "options": options,
         "backend": backend,
         "top": top,
+        "polled": {
+            c for layer in design.layers for c in layer.inputs if options.free_running or not layer.kernel.is_lockstep
+        },
         "scope": f"::{options.namespace}::" if options.namespace else "::",
         "part": backend.part_of(options),
         "streams": options.streams,
@@ -72,7 +81,7 @@ def render_project(design: Design, graph: Graph, backend: Backend, calls: int) -
         f"{top}_test.cpp": "sim/test.cpp",
         f"firmware/{top}.h": f"{backend.family}/top.h",
         f"firmware/{top}.cpp": f"{backend.family}/top.cpp",
-        "firmware/nnet_utils/nnet_port.h": "firmware/nnet_port.h",
+        f"{LIBRARY}/project.h": "firmware/project.h",
         **{path: path for path in ("firmware/defines.h", "firmware/parameters.h", "sim/host.h", "sim/bridge.cpp")},
         **({"sim/clocked.cpp": "sim/clocked.cpp"} if options.streams else {}),
         **{name: f"{backend.family}/{name}" for name in backend.build_files},
@@ -82,15 +91,15 @@ def render_project(design: Design, graph: Graph, backend: Backend, calls: int) -
     texts = {path: environment.get_template(f"{name}.j2").render(values) for path, name in templates.items()}
     weights = environment.get_template("firmware/weights.h.j2")
     texts |= {
-        f"firmware/weights/{text.layer.identifier}.h": weights.render(text=text) for text in layers if text.tables
+        f"firmware/weights/{text.layer.identifier}.h": weights.render(values, text=text)
+        for text in layers
+        if text.tables
     }
-    simulation = [*_SIMULATION_HEADERS, *(["sim_measure.h"] if options.streams else [])]
-    simulation += ["words_plain.h", "sim_words.h"] if widest_word else []
-    library = [*kernel_headers, *backend.port_headers, *([backend.words_header] if widest_word else [])]
-    headers = library_headers(backend, library, "firmware/nnet_utils")
-    files = (
-        {path: text.encode() for path, text in texts.items()} | headers | library_headers(backend, simulation, "sim")
-    )
+    library = [*kernel_headers, backend.platform_header, *_OWN_PLATFORMS, "sim/bridge.h"]
+    library += ["sim/bench.h"] if options.streams else []
+    library += ["formats/plain.h", backend.formats_header] if widest_word else []
+    files = {path: text.encode() for path, text in texts.items()} | library_headers(backend, library)
     tables = [table for text in layers for table in text.tables if table.file]
     files |= {f"firmware/weights/{table.file}": cpp.initializer(table.entries) for table in tables}
-    return in_namespace(files, options.namespace) if options.namespace else files
+    files |= more or {}
+    return with_macro_prefix(files, options.namespace) if options.namespace else files

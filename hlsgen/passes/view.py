@@ -2,26 +2,18 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ..graph.node import Node, named
 from ..graph.permute import reshape, transpose
+from ..permute_config import permute_config_gen
 from ..types import Shape
 
 
 def simplify(shape: Sequence[int], perm: Sequence[int]) -> tuple[Shape, Shape]:
-    """The same permutation with unit axes dropped, and with axes merged that stay adjacent."""
-    kept = [axis for axis, size in enumerate(shape) if size > 1]
-    runs: list[list[int]] = []
-    for axis in filter(kept.__contains__, perm):
-        if runs and kept.index(axis) == kept.index(runs[-1][-1]) + 1:
-            runs[-1].append(axis)
-        else:
-            runs.append([axis])
-    ordered = sorted(runs)
-    return tuple(math.prod(shape[axis] for axis in run) for run in ordered), tuple(map(ordered.index, runs))
+    config = permute_config_gen("", shape, perm).simplified()
+    return config.from_shape, config.perm
 
 
 @dataclass(frozen=True)

@@ -164,6 +164,7 @@ def make_report(contents: Contents, check: bool, stall_seed: int | None) -> Repo
             "bound": _bounds(contents),
             "call": measured and {"cycles": measured.cycles, "frames": given, "slice_cycles": measured.slice_cycles},
             "checked": bool(measured and check),
+            "values_compared": bool(measured and measured.values_compared),
             "stall_seed": stall_seed,
             "pipeline_depth": find_backend(options.backend).target.pipeline_depth,
             "ports": [

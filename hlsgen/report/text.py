@@ -9,6 +9,8 @@ Table = list[list[str]]
 """The first row is the heading."""
 _OUR_NAMES = {"BRAM_18K": "bram18", "ALUT": "lut", "RAM": "bram18"}
 
+_NO_VALUES = "No values were compared, as an earlier release wrote this simulator; convert the model again."
+
 
 def number(value: float | None) -> str:
     return "-" if value is None else f"{value:,}" if isinstance(value, int) else f"{value:,.1f}"
@@ -118,7 +120,8 @@ def remarks(figures: Mapping[str, Any]) -> list[str]:
         )
     lines.append(resource_remark(figures))
     if figures["checked"]:
-        lines.append("The hardware rules were checked, and hold.")
+        values = "Its values equal the golden model's." if figures["values_compared"] else _NO_VALUES
+        lines.append(f"The hardware rules were checked, and hold. {values}")
     if figures["stall_seed"] is not None and figures["call"]:
         lines.append(f"The ports stalled at random, with seed {figures['stall_seed']}.")
     return lines

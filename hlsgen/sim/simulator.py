@@ -4,10 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import json
-import math
 import os
-import signal
-import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -21,11 +18,13 @@ import numpy as np
 from ..backend import find_backend
 from ..errors import Error, ToolError, unknown
 from ..passes.ports import packing_of
+from ..process import Command, run
 from ..progress import working
 from ..samples.encoding import encode_input, is_bridged, pack, quantizer_of, unpack
 from ..types import Array
 from . import worker
-from .build import bridge_compiler, build, first_error
+from .build import build
+from .compilers import portable_compiler
 
 if TYPE_CHECKING:
     from ..store.contents import Contents, PathLike
@@ -36,28 +35,15 @@ _ELEMENTS_AT_ONCE = 1 << 21
 _ELEMENTS_PER_PROCESS = 1 << 24
 _WORK_WORTH_A_THREAD = 1 << 18
 _WORK_WORTH_A_PROCESS = 1 << 26
-_HUGE_PAGE = 1 << 21
 
 _library = cache(ctypes.CDLL)
-
-
-def crash(what: str, status: int, output: str) -> ToolError:
-    cause = signal.strsignal(-status) if status < 0 else first_error(output, status)
-    return ToolError(f"{what} crashed: {cause}; if you edited the firmware, look there, or convert again with --force")
-
-
-def _on_huge_pages(shape: tuple[int, ...], dtype: np.dtype[np.generic]) -> Array:
-    """An empty array. Small pages at the two ends of a large one would add a tenth to the time of a transpose."""
-    size = math.prod(shape) * dtype.itemsize
-    if size < 4 * _HUGE_PAGE:
-        return np.empty(shape, dtype)
-    memory = np.empty(size + 2 * _HUGE_PAGE, np.uint8)
-    return np.ndarray(shape, dtype, memory, offset=-memory.ctypes.data % _HUGE_PAGE)
 
 
 class Simulator:
     clocks: dict[str, float] | None = None
     """C simulation counts none."""
+    saturated = False
+    """Whether a value may have left a type that hlsgen picked. Only the portable simulator can tell."""
 
     def __init__(self, contents: Contents, kind: str, vendor_include: PathLike | None, isolated: bool = False) -> None:
         """An isolated simulator runs in a process of its own. The vendor's always does."""
@@ -78,10 +64,10 @@ class Simulator:
         if self.kind == "vendor":
             self._compiler = find_backend(self._options.backend).vendor_compiler(self._include)
         else:
-            self._compiler = bridge_compiler(self._contents)
+            self._compiler = portable_compiler(self._contents)
         self._path = build(self._contents.folder, self.kind, "sim/bridge.cpp", self._compiler, library=True)
         samples, outputs = len(next(iter(inputs.values()))), self._contents.graph.outputs
-        results = {name: _on_huge_pages((samples, *x.shape), x.type.value_dtype) for name, x in outputs.items()}
+        results = {name: np.empty((samples, *x.shape), x.type.value_dtype) for name, x in outputs.items()}
         threads, step = self._shares(samples)
 
         with working("simulating", samples) as advance:
@@ -139,9 +125,13 @@ class Simulator:
             in_place = shape == result.shape and packing.order == tuple(sorted(packing.order))
             outputs.append(result if in_place else np.empty(shape, result.dtype))
         calls = len(carried[0]) // frames
-        made, fault = (self._call_apart if self._isolated else self._call_here)(carried, encodings, outputs, calls)
+        made, fault, saturated = (self._call_apart if self._isolated else self._call_here)(
+            carried, encodings, outputs, calls
+        )
         if fault:
             raise ToolError(f"in the simulated firmware, {fault}; if you edited it, look there")
+        if saturated:
+            self.saturated = True
         if made < calls:
             codes = {name: encode_input(name, x, inputs[name])[0] for name, x in graph.inputs.items()}
             return self._run_part(codes, results, encoded=True)
@@ -152,28 +142,23 @@ class Simulator:
 
     def _call_here(
         self, inputs: Sequence[Array], encodings: list[int], outputs: Sequence[Array], calls: int
-    ) -> tuple[int, str]:
+    ) -> worker.Answer:
         sources, targets = ([x.ctypes.data for x in arrays] for arrays in (inputs, outputs))
         return worker.call(_library(str(self._path)), sources, encodings, targets, calls)
 
     def _call_apart(
         self, inputs: Sequence[Array], encodings: list[int], outputs: Sequence[Array], calls: int
-    ) -> tuple[int, str]:
+    ) -> worker.Answer:
         with tempfile.TemporaryDirectory(prefix="hlsgen-") as name:
             folder, arrays = Path(name), [*inputs, *outputs]
             for number, array in enumerate(arrays):
                 array.tofile(folder / str(number))
             request = {"library": str(self._path), "arrays": len(arrays), "encodings": encodings, "calls": calls}
             (folder / "request").write_text(json.dumps(request))
-            done = subprocess.run(
-                [sys.executable, "-I", "-S", worker.__file__, str(folder / "request")],
-                env=os.environ | dict(self._compiler.environment),
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-            )
-            if done.returncode or not (folder / "answer").exists():
-                raise crash("the simulated C++", done.returncode, done.stdout.decode(errors="replace"))
+            words = [sys.executable, "-I", "-S", worker.__file__, str(folder / "request")]
+            outcome = run(Command(words, self._compiler.environment))
+            if outcome.status or not (folder / "answer").exists():
+                raise outcome.crash("the simulated C++")
             for number, output in enumerate(outputs, len(inputs)):
                 output[...] = np.fromfile(folder / str(number), output.dtype).reshape(output.shape)
-            made, fault = json.loads((folder / "answer").read_text())
-            return made, fault
+            return worker.Answer(*json.loads((folder / "answer").read_text()))

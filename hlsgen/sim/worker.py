@@ -9,13 +9,21 @@ import mmap
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
+
+
+class Answer(NamedTuple):
+    calls_made: int
+    fault: str
+    """What went wrong in the next call, if anything."""
+    saturated: bool
 
 
 def call(
     library: ctypes.CDLL, inputs: Sequence[int], encodings: Sequence[int], outputs: Sequence[int], calls: int
-) -> tuple[int, str]:
-    """From the addresses of the arrays: how many calls were made, and what went wrong in the next, if anything."""
-    fault = (ctypes.c_char_p * 2)()
+) -> Answer:
+    """From the addresses of the arrays."""
+    fault = (ctypes.c_char_p * 3)()
     library.hlsgen_run.restype = ctypes.c_long
     made = library.hlsgen_run(
         (ctypes.c_void_p * len(inputs))(*inputs),
@@ -24,7 +32,8 @@ def call(
         ctypes.c_long(calls),
         fault,
     )
-    return made, f"stream {fault[0].decode()} {fault[1].decode()}" if fault[0] and fault[1] else ""
+    text = f"stream {fault[0].decode()} {fault[1].decode()}" if fault[0] and fault[1] else ""
+    return Answer(made, text, bool(fault[2]))
 
 
 def _main(request_file: Path) -> None:

@@ -165,18 +165,18 @@ REVERSES_BLOCKS_OF_16 = """
     NNET_RAM(x_type, unused, 1, 1)
     NNET_STATE(counts, own)
     NNET_EACH_CLOCK(true) {
-        NNET_CLOCK
+        NNET_PIPELINE
         NNET_DISTANCE(ram, 4)
         const bool room = ((own.written - own.read) & 63) < 40, whole = own.seen[3] / 16 != own.read / 16;
         NNET_UNROLL(i, 3) own.seen[3 - i] = own.seen[2 - i];
         own.seen[0] = own.written;
         x_beat beat;
         if (room && in.read_nb(beat)) {
-            NNET_STORE(ram, 0, own.written, beat[0]);
+            ram[own.written][0] = beat[0];
             own.written = (own.written + 1) & 63;
         }
         if (!whole) continue;
-        give(out, nnet::code(NNET_LOAD(ram, 0, own.read ^ 15)));
+        give(out, nnet::code(x_type(ram[own.read ^ 15][0])));
         own.read = (own.read + 1) & 63;
     }
 """
@@ -258,7 +258,7 @@ def test_a_large_table_is_block_ram_and_counters_are_narrow(tmp_path):
         ("const int n = take(in); NNET_EACH_CLOCK(true) give(out, n);", "before its loop"),
         (
             "NNET_RAM(x_type, ram, 1, 256) int at = 0; NNET_EACH_CLOCK(true) {"
-            "give(out, at = nnet::code(NNET_LOAD(ram, 0, at))); NNET_STORE(ram, 0, 1, in.read()[0]); }",
+            "give(out, at = nnet::code(x_type(ram[at][0]))); ram[1][0] = in.read()[0]; }",
             "address of ram depends on the word .* II=1",
         ),
     ],

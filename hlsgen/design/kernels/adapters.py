@@ -33,20 +33,21 @@ class Unpack(Kernel):
 @dataclass(frozen=True)
 class PackConfig:
     format: Spelt
+    data_t: Type
     frame_beats: int
-    bytes: int
     last_bytes: int
 
 
 @dataclass(frozen=True, eq=False)
 class Pack(Kernel):
     word: Word
+    type: Type
 
     name = "pack"
     has_outlet = False
 
     def config(self) -> PackConfig:
-        return PackConfig(Spelt(self.word.spelling), self.word.frame_beats, self.word.bytes, self.word.last_bytes)
+        return PackConfig(Spelt(self.word.spelling), self.type, self.word.frame_beats, self.word.last_bytes)
 
     def parts(self) -> list[Part]:
         return [Logic("counter", index_bits(self.word.frame_beats))] if self.word.format == "dma" else []

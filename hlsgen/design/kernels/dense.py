@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -36,12 +36,11 @@ class DenseConfig:
     groups: int
     outputs: int
     inputs: int
-    output_folds: int
-    input_folds: int
-    rows: int
-    vectors: int
-    distance: int
     weight: Rom
+    output_folds: int | None = None
+    input_folds: int | None = None
+    distance: int | None = None
+    vectors: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,22 +91,17 @@ class Dense(Kernel):
         )
         return product_with(tiles.transpose(0, 2, 4, 1, 3, 5).reshape(math.prod(self._folds), -1), self.node.inputs[0])
 
+    def tile(self) -> DenseConfig:
+        """What one clock computes."""
+        types = self.node.inputs[0].type, self.node.type, product_type(self.node)
+        return DenseConfig(*types, Spelt(f"nnet::{self._product.functor}"), *self.folding, Rom(self._product.table))
+
     def config(self) -> DenseConfig:
-        x, total = self.node.inputs[0].type, self.node.type
-        return DenseConfig(
-            data_t=x,
-            sum_t=total,
-            product_t=product_type(self.node),
-            product=Spelt(f"nnet::{self._product.functor}"),
-            groups=self.folding.groups,
-            outputs=self.folding.outputs,
-            inputs=self.folding.inputs,
-            output_folds=self._folds.outputs,
-            input_folds=self._folds.inputs,
-            rows=len(self._product.table),
-            vectors=self.vectors,
-            distance=self.distance,
-            weight=Rom(self._product.table),
+        if self.shared_over:
+            return replace(self.tile(), vectors=self.vectors)
+        folds, weight = self._folds, Rom(self._product.table, counted=True)
+        return replace(
+            self.tile(), weight=weight, output_folds=folds.outputs, input_folds=folds.inputs, distance=self.distance
         )
 
     def arithmetic_parts(self) -> list[Part]:

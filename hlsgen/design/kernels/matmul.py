@@ -14,8 +14,9 @@ from ... import limits
 from ...graph import matmul
 from ...graph.node import Node
 from ...types import Shape, Type
-from ..buffer import Buffer, Flow, Side, Walk
-from ..config import Spelt, steps_of
+from ...walk import Walk
+from ..buffer import Buffer, Flow, FlowConfig
+from ..config import Spelt
 from ..delay import line_parts
 from ..folding import MOST_MULTIPLIERS, Folding, choose_folding, shared
 from ..kernel import Beats, Kernel, Plan
@@ -29,7 +30,7 @@ from ..tiling import Tiling, tile_sizes
 
 
 @dataclass(frozen=True)
-class Arithmetic:
+class Tile:
     data_t: Type
     matrix_t: Type
     sum_t: Type
@@ -43,10 +44,10 @@ class Arithmetic:
     input_stride: int
 
     @staticmethod
-    def of(node: Node, folding: Folding, strides: Shape) -> Arithmetic:
+    def of(node: Node, folding: Folding, strides: Shape) -> Tile:
         a, b = node.inputs
         functor = Spelt(f"nnet::{product_with_tensor(a, b, has_zeros=a.shape[-1] % folding.inputs > 0)}")
-        return Arithmetic(a.type, b.type, node.type, product_type(node), functor, *folding, *strides)
+        return Tile(a.type, b.type, node.type, product_type(node), functor, *folding, *strides)
 
     def parts(self, vectors: int = 1) -> list[Part]:
         bits, terms = (self.data_t.width, self.matrix_t.width), vectors * self.groups * self.outputs * self.inputs
@@ -58,29 +59,22 @@ class Arithmetic:
 
 @dataclass(frozen=True)
 class MatMulConfig:
-    arithmetic: Arithmetic
+    tile: Tile
     output_folds: int
     input_folds: int
     last_inputs: int
     matrix_lanes: int
-    parts: int
-    part_step: tuple[int, ...]
-    blocks: int
-    depth: int
-    distance: int
-    writer: Side
-    reader: Side
+    written_word: Walk
+    written_piece: Walk
+    read_word: Walk
+    flow: FlowConfig
 
 
 @dataclass(frozen=True)
 class UnrolledConfig:
-    arithmetic: Arithmetic
+    tile: Tile
     vectors: int
     matrix_start: tuple[int, ...]
-
-
-def _beats(walk: Walk) -> int:
-    return math.prod(loop.size for loop in walk.loops)
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,11 +111,11 @@ class MatMul(Buffer):
         return self.tiling.walks(self.inputs[1].lanes)
 
     @property
-    def _arithmetic(self) -> Arithmetic:
-        return Arithmetic.of(self.tiling.node, self.tiling.folding, self.tiling.strides_in_word)
+    def _tile(self) -> Tile:
+        return Tile.of(self.tiling.node, self.tiling.folding, self.tiling.strides_in_word)
 
     @property
-    def _word_parts(self) -> int:
+    def _pieces(self) -> int:
         return math.prod(self.tiling.folding) // self.inputs[1].lanes
 
     @property
@@ -131,33 +125,29 @@ class MatMul(Buffer):
         return self.tiling.folds(outputs), self.tiling.folds(inputs)
 
     def config(self) -> MatMulConfig:
-        (written, parts, read), (writer, reader) = self._walks, self.flow.sides()
-        depth, block_words = self.flow.capacity // self._word_parts, self.flow.input_beats // self._word_parts
+        written_word, written_piece, read_word = self._walks
         return MatMulConfig(
-            arithmetic=self._arithmetic,
+            tile=self._tile,
             output_folds=self._folds[0],
             input_folds=self._folds[1],
             last_inputs=(self.tiling.sizes[-2] - 1) % self.tiling.folding.inputs + 1,
             matrix_lanes=self.inputs[1].lanes,
-            parts=self._word_parts,
-            part_step=steps_of(parts.loops, self._word_parts),
-            blocks=self.call_blocks,
-            depth=depth,
-            distance=self.flow.distance,
-            writer=writer.walking(written, depth, block_words),
-            reader=reader.walking(read, depth, block_words),
+            written_word=written_word,
+            written_piece=written_piece,
+            read_word=read_word,
+            flow=self.flow.config(),
         )
 
     def parts(self) -> list[Part]:
         node, folding, (output_folds, input_folds) = self.tiling.node, self.tiling.folding, self._folds
-        ram = Memory("ram", self.flow.capacity // self._word_parts, self.type.width, math.prod(folding))
+        ram = Memory("ram", self.flow.capacity // self._pieces, self.type.width, math.prod(folding))
         vector_lanes = folding.inputs if output_folds > 1 else 0
         sum_bits = self.output.lanes * node.type.width if input_folds > 1 else 0
         lines = [
             *line_parts(input_folds, vector_lanes, node.inputs[0].type.width, self.flow.distance),
             *line_parts(1, 1, sum_bits, self.flow.distance),
         ]
-        return [ram, *self._arithmetic.parts(), *lines, Logic("adder", sum_bits), *self.control_parts()]
+        return [ram, *self._tile.parts(), *lines, Logic("adder", sum_bits), *self.control_parts()]
 
     def schedule(self) -> Schedule:
         """A block may take as long to arrive as the RAM has room for, so that no FIFO need collect it first."""
@@ -172,9 +162,6 @@ class MatMul(Buffer):
         whole_blocks = np.searchsorted(products.ravel(), writes) // clocks + 1
         needs = np.searchsorted(reads, writes, "right"), whole_blocks * given
         return Schedule(self.trips, (reads, stores.ravel()), writes, needs)
-
-    def remarks(self) -> list[str]:
-        return [f"Stores a block {self._walks[0]}", f"Multiplies by it {self._walks[2]}"]
 
     @property
     def note(self) -> str:
@@ -213,12 +200,12 @@ class UnrolledMatMul(Kernel):
         starts = places.transpose(0, *(axis + 1 for axis in node.op.order))[..., 0, 0]
         starts = np.broadcast_to(starts, (self.frames, *node.shape[:-1]))
         inputs, outputs = (math.prod(b.shape[axis + 1 :]) for axis in node.op.order[-2:])
-        arithmetic = Arithmetic.of(node, Folding(1, node.shape[-1], a.shape[-1]), (0, outputs, inputs))
-        return UnrolledConfig(arithmetic, starts.size, tuple(starts.ravel().tolist()))
+        tile = Tile.of(node, Folding(1, node.shape[-1], a.shape[-1]), (0, outputs, inputs))
+        return UnrolledConfig(tile, starts.size, tuple(starts.ravel().tolist()))
 
     def parts(self) -> list[Part]:
         config = self.config()
-        return shared(config.arithmetic.parts(config.vectors), self.shared_over)
+        return shared(config.tile.parts(config.vectors), self.shared_over)
 
     @property
     def least_bits(self) -> None:
@@ -248,7 +235,7 @@ def _choose_folding(node: Node, setting: Setting) -> Folding:
 def _flow(tiling: Tiling, lanes: int, setting: Setting) -> Flow:
     """The RAM holds whole blocks: as many as pass while one is written, read and seen by each side to be so."""
     written, _, read = tiling.walks(lanes)
-    given, clocks = _beats(written), _beats(read)
+    given, clocks = written.trips, read.trips
     blocks, distance = tiling.clocks // clocks, setting.target.distance_for(2 * given)
     held = ceil_div(given + clocks + 2 * distance, max(given, clocks))
     held = min(held, blocks * setting.frames) if setting.frames else held

@@ -25,15 +25,19 @@ from ..target import Target
 @dataclass(frozen=True)
 class ReduceConfig:
     operation: Spelt
+    count: int
     value_t: Type
     index_t: Type
     rows: int
     taps: int
     kept: int
-    steps: int
-    last_taps: int
     open: int
     distance: int
+
+    @property
+    def steps(self) -> int:
+        """The beats that go into one result."""
+        return ceil_div(self.count, self.taps)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +64,7 @@ class Reduce(Kernel):
             rows=rows,
             taps=taps,
             kept=kept,
-            steps=steps,
-            last_taps=count - (steps - 1) * taps,
+            count=count,
             open=open_beats,
             distance=target.distance_for(open_beats),
         )

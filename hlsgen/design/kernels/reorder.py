@@ -4,86 +4,84 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
 from ...graph.copy import Copy, is_identity, is_rising
 from ...graph.node import Node
+from ...permute_config import PermuteConfig, permute_config_gen
 from ...types import Array, Type
-from ..buffer import Buffer, Flow, Side, Walk, storage_goal
-from ..config import Loop, Rom, Symbol
+from ...walk import Loop, Walk
+from ..buffer import Buffer, Flow, FlowConfig, storage_goal
+from ..config import Rom, Symbol
 from ..kernel import Beats, Plan
 from ..layout import Layout, Span
-from ..movement import AxisMap
+from ..movement import AxisMap, Transposition
 from ..numbers import ceil_div, index_bits, round_up
 from ..resources.cost import Logic, Memory, Part
 from ..setting import Setting
 from .wire import Wire
 
+Storage = Literal["RING", "ROW_TABLE", "ALTERNATING", "RECTANGLE"]
+
 
 @dataclass(frozen=True)
 class ReorderConfig:
+    job: PermuteConfig | None
     data_t: Type
-    blocks: int
-    depth: int
-    distance: int
-    writer: Side
-    reader: Side
+    order: Walk
+    row_start: Rom | None
+    storage: Symbol
+    flow: FlowConfig
 
 
 @dataclass(frozen=True, eq=False)
 class Reorder(Buffer):
-    writer: Side
-    reader: Side
-    order: str
-    """How it reads a block, in words."""
+    order: Walk
+    """For each output beat of a block, its input beat."""
+    storage: Storage
+    job: PermuteConfig | None
+    row_starts: Array | None
 
     name = "reorder"
     operators = (Copy,)
 
     @staticmethod
-    def _of(type: Type, lanes: int, flow: Flow, writer: Side, reader: Side, order: str) -> Reorder:
+    def _of(
+        type: Type,
+        lanes: int,
+        flow: Flow,
+        order: Walk,
+        storage: Storage,
+        job: PermuteConfig | None = None,
+        row_starts: Array | None = None,
+    ) -> Reorder:
         given, taken = (Beats(lanes, flow.blocks * beats) for beats in (flow.input_beats, flow.output_beats))
-        return Reorder((given,), taken, flow.blocks * flow.period, type, flow, writer, reader, order)
+        return Reorder((given,), taken, flow.blocks * flow.period, type, flow, order, storage, job, row_starts)
 
     @staticmethod
     def strided(
-        walk: Walk, beats: int, blocks: int, lanes: int, type: Type, setting: Setting, in_place: bool
+        order: Walk,
+        beats: int,
+        blocks: int,
+        lanes: int,
+        type: Type,
+        setting: Setting,
+        in_place: bool,
+        job: PermuteConfig | None = None,
     ) -> Reorder:
-        """Reads each block of `beats` beats by the walk. Only a walk that is its own inverse can be in place."""
-        taken = int(np.prod([loop.size for loop in walk.loops]))
-        flow = Flow.of(blocks, (beats, taken), *walk.gaps(), setting, in_place)
-        writer, reader = flow.sides()
-        if in_place:
-            writer = writer.walking(walk.in_sequence(), beats, beats, odd=walk)
-            reader = reader.walking(walk, beats, beats, odd=walk.in_sequence())
-        else:
-            writer = writer.walking(Walk.over(Loop(beats, 1)), flow.capacity, beats)
-            reader = reader.walking(walk, flow.capacity, beats)
-        turns = "; in odd blocks the writer does, and the reader counts up" if in_place else ""
-        return Reorder._of(type, lanes, flow, writer, reader, f"The reader takes, {walk}{turns}.")
+        """Reads each block of `beats` beats in that order. Only one that is its own inverse can be in place."""
+        flow = Flow.of(blocks, (beats, order.trips), *order.gaps(), setting, in_place)
+        return Reorder._of(type, lanes, flow, order, "ALTERNATING" if in_place else "RING", job)
 
     @staticmethod
-    def transposing_in_place(
-        shape: tuple[int, int, int], blocks: int, lanes: int, type: Type, setting: Setting
-    ) -> Reorder:
-        """Swaps the rows and columns of (rows, columns, beats of a cell) in one block of RAM."""
-        rows, columns, cell = shape
-        beats = rows * columns * cell
-        flow = Flow.of(blocks, (beats, beats), (rows - 1) * (columns - 1) * cell, 0, setting, in_place=True)
-        writer, reader = (
-            replace(
-                side,
-                rule=Symbol("nnet::MODULAR"),
-                rank=3,
-                size=shape[::-1],
-                last_cell=beats - cell,
-                first_stride=stride,
-            )
-            for side, stride in zip(flow.sides(), (cell, columns * cell), strict=True)
-        )
-        order = f"It transposes {rows} x {columns} cells of {cell} beat(s) in place."
-        return Reorder._of(type, lanes, flow, writer, reader, order)
+    def transposing_in_place(job: Transposition, lanes: int, type: Type, setting: Setting) -> Reorder:
+        """Swaps the rows and columns of (rows, columns, cell) in one block of RAM. A cell is whole beats."""
+        rows, columns, cell = job.block.from_shape
+        order = permute_config_gen("", (rows, columns, cell // lanes), job.block.perm).walk
+        flow = Flow.of(job.blocks, (order.trips, order.trips), *order.gaps(), setting, in_place=True)
+        return Reorder._of(type, lanes, flow, order, "RECTANGLE", job.block)
 
     @staticmethod
     def tabled(taken: AxisMap, row_beats: int, lanes: int, type: Type, setting: Setting) -> Reorder:
@@ -91,12 +89,9 @@ class Reorder(Buffer):
         gains = (taken.indices - np.arange(len(taken.indices))) * row_beats
         beats = taken.size * row_beats, len(taken.indices) * row_beats
         flow = Flow.of(taken.outer, beats, int(gains.max()), int(-gains.min()), setting)
-        writer, reader = flow.sides()
-        writer = writer.walking(Walk.over(Loop(beats[0], 1)), flow.capacity, beats[0])
-        reader = reader.walking(Walk((Loop(row_beats, 1), Loop(len(taken.indices)))), flow.capacity, beats[0])
-        starts = Rom(taken.indices.astype(np.int64) * row_beats % flow.capacity)
-        reader = replace(reader, rule=Symbol("nnet::TABLED"), row_start=starts)
-        return Reorder._of(type, lanes, flow, writer, reader, f"It takes rows of {row_beats} beat(s) as a table says.")
+        order = Walk((Loop(len(taken.indices)), Loop(row_beats, 1)))
+        starts = taken.indices.astype(np.int64) * row_beats % flow.capacity
+        return Reorder._of(type, lanes, flow, order, "ROW_TABLE", row_starts=starts)
 
     @classmethod
     def plans(cls, node: Node, setting: Setting) -> Iterator[Plan]:
@@ -118,25 +113,26 @@ class Reorder(Buffer):
             yield replace(plan, storage_goal=goal)
 
     def config(self) -> ReorderConfig:
+        starts = None if self.row_starts is None else Rom(self.row_starts)
         return ReorderConfig(
-            self.type, self.call_blocks, self.flow.capacity, self.flow.distance, self.writer, self.reader
+            self.job, self.type, self.order, starts, Symbol(f"nnet::{self.storage}"), self.flow.config()
         )
 
     def remarks(self) -> list[str]:
-        return [self.order]
+        return [f"RAM: {self.flow.capacity} words of {self.output.lanes} lane(s)."]
 
     @property
     def note(self) -> str:
-        if self.reader.row_start:
-            return f"irregular: a table of {self.reader.size[-1]} rows"
-        return "in place" if self.reader.alternates or self.reader.last_cell else ""
+        if self.row_starts is not None:
+            return f"irregular: a table of {len(self.row_starts)} rows"
+        return "" if self.storage == "RING" else "in place"
 
     def parts(self) -> list[Part]:
         depth, lanes = self.flow.capacity, self.output.lanes
         parts = [Memory("ram", depth, lanes * self.type.width, lanes=lanes), *self.control_parts()]
-        if self.reader.row_start:
-            parts.append(Memory("control", self.reader.size[-1], index_bits(depth)))
-        if self.reader.last_cell:
+        if self.row_starts is not None:
+            parts.append(Memory("control", len(self.row_starts), index_bits(depth)))
+        if self.storage == "RECTANGLE":
             parts.append(Logic("counter", index_bits(depth), 4))
         return parts
 
@@ -146,10 +142,10 @@ def _strided_kernels(
 ) -> Iterator[Reorder]:
     """A flip of that many rows, in place and not, or a broadcast of one row to that many."""
     if not is_flip:
-        walk = Walk.over(Loop(row_beats, 1), Loop(rows))
+        walk = Walk.over(Loop(rows), Loop(row_beats, 1))
         yield Reorder.strided(walk, row_beats, blocks, lanes, type, setting, in_place=False)
         return
-    walk = Walk.over(Loop(row_beats, 1), Loop(rows, -row_beats), start=(rows - 1) * row_beats)
+    walk = Walk.over(Loop(rows, -row_beats), Loop(row_beats, 1), start=(rows - 1) * row_beats)
     for in_place in (False,) if setting.frames == blocks == 1 else (True, False):
         yield Reorder.strided(walk, rows * row_beats, blocks, lanes, type, setting, in_place)
 

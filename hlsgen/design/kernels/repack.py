@@ -26,12 +26,11 @@ _BEATS_SAMPLED = 4096
 @dataclass(frozen=True)
 class RepackConfig:
     data_t: Type
+    input: Boxes
+    output: Boxes
     fill: int
     aligned: bool
     granule: int
-    shifts: int
-    input: Boxes
-    output: Boxes
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +74,7 @@ class Repack(Kernel):
 
     def config(self) -> RepackConfig:
         sides = Boxes.of([self.source]), Boxes.of([self.result])
-        return RepackConfig(self.type, self.fill, self.is_aligned, self.granule, self.shifts, *sides)
+        return RepackConfig(self.type, *sides, self.fill, self.is_aligned, self.granule)
 
     def parts(self) -> list[Part]:
         lanes, bits = (self.source.lanes, self.result.lanes), self.type.width

@@ -27,9 +27,8 @@ from ..setting import Setting
 class RepeatConfig:
     data_t: Type
     row_beats: int
-    rows: int
-    distance: int
     again: Rom
+    distance: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +59,7 @@ class Repeat(Kernel):
 
     def config(self) -> RepeatConfig:
         again = np.roll(~self.is_new, -1).astype(int)
-        return RepeatConfig(self.type, self.row_beats, len(again), self.distance, Rom(again))
+        return RepeatConfig(self.type, self.row_beats, Rom(again, counted=True), self.distance)
 
     def remarks(self) -> list[str]:
         return [f"Every {self.is_new.sum()} rows of {self.row_beats} beat(s) become {len(self.is_new)}."]

@@ -35,17 +35,18 @@ _SLOWER_BY_DEFAULT = 1.25
 
 @dataclass(frozen=True)
 class ScanConfig:
-    arithmetic: DenseConfig
-    cell: LaneFunction
-    state_t: Type
-    shown_t: Type
+    steps: int
+    all_units: int
     units: int
-    given: int
     states: int
     shown: int
-    steps: int
-    sequences: int
-    distance: int
+    state_t: Type
+    shown_t: Type
+    distance: int | None
+    sequences: int | None
+    given: int | None
+    tile: DenseConfig
+    cell: LaneFunction
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,19 +110,20 @@ class Scan(Kernel):
         lane, op = self._lane, _op(self.node)
         results = map(lane.code_of, self.cell.results)
         return ScanConfig(
-            arithmetic=self.product.config(),
+            tile=self.product.tile(),
             cell=LaneFunction(
                 joint_type(op.states), self.units, 3, tuple(lane.statements), tuple(results), lane.tables
             ),
             state_t=joint_type(op.states),
             shown_t=self.node.type,
             units=self.units,
-            given=len(self.cell.operands.given),
+            all_units=self.node.shape[2],
+            given=len(self.cell.operands.given) if self.shared_over else None,
             states=len(op.states),
             shown=op.shown,
             steps=self.node.shape[1],
-            sequences=self.sequences,
-            distance=self.distance,
+            sequences=self.sequences if self.shared_over else None,
+            distance=None if self.shared_over else self.distance,
         )
 
     def parts(self) -> list[Part]:

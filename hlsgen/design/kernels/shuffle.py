@@ -11,10 +11,11 @@ import numpy as np
 from ...graph.copy import Copy
 from ...graph.node import Node
 from ...graph.permute import Permute
+from ...permute_config import PermuteConfig
 from ...types import Array, Type
 from ..banks import assign_banks
-from ..buffer import Buffer, Flow, Side, Walk, storage_goal
-from ..config import Loop, Rom
+from ..buffer import Buffer, Flow, FlowConfig, storage_goal
+from ..config import Rom
 from ..kernel import Beats, Plan
 from ..layout import Layout
 from ..movement import Block
@@ -28,36 +29,43 @@ _LARGEST_GROUP = 4096
 
 @dataclass(frozen=True)
 class ShuffleConfig:
+    job: PermuteConfig | None
     data_t: Type
-    blocks: int
-    depth: int
-    distance: int
     input_lanes: int
     banks: int
-    writer: Side
-    reader: Side
     lane_to_store: Rom
     word_to_load: Rom
     bank_to_send: Rom
+    flow: FlowConfig
 
 
 @dataclass(frozen=True, eq=False)
 class Shuffle(Buffer):
     table: Array
     """For each element of an output block, its place in the input block."""
+    job: PermuteConfig | None
+    """What the table was made from, if it transposes."""
 
     name = "shuffle"
     operators = (Copy, Permute)
     is_last_resort = True
 
     @staticmethod
-    def of(table: Array, size: int, lanes: tuple[int, int], blocks: int, type: Type, setting: Setting) -> Shuffle:
+    def of(
+        table: Array,
+        size: int,
+        lanes: tuple[int, int],
+        blocks: int,
+        type: Type,
+        setting: Setting,
+        job: PermuteConfig | None,
+    ) -> Shuffle:
         """For input blocks of `size` elements. Each block starts a beat on both sides."""
         beats = ceil_div(size, lanes[0]), ceil_div(len(table), lanes[1])
         gains = table // lanes[0] - np.arange(len(table)) // lanes[1]
         flow = Flow.of(blocks, beats, int(gains.max()), int(-gains.min()), setting)
         given, taken = (Beats(width, blocks * count) for width, count in zip(lanes, beats, strict=True))
-        return Shuffle((given,), taken, blocks * flow.period, type, flow, table)
+        return Shuffle((given,), taken, blocks * flow.period, type, flow, table, job)
 
     @classmethod
     def plans(cls, node: Node, setting: Setting) -> Iterator[Plan]:
@@ -72,9 +80,8 @@ class Shuffle(Buffer):
             for group in {1, even} if even < block.count and even * max(size, block.size) <= _LARGEST_GROUP else {1}:
                 if group not in tables:
                     tables[group] = block.table(group)
-                kernel = Shuffle.of(
-                    tables[group], group * size, lanes, ceil_div(block.count, group), node.type, setting
-                )
+                blocks, job = ceil_div(block.count, group), block.permutation(group)
+                kernel = Shuffle.of(tables[group], group * size, lanes, blocks, node.type, setting, job)
                 given = _layout(block.count, size, group, lanes[0])
                 yield Plan((given,), (kernel,), _layout(block.count, block.size, group, lanes[1]), goal)
 
@@ -98,19 +105,15 @@ class Shuffle(Buffer):
         word_to_load[output_beat, bank] = input_beat
         bank_to_send = np.repeat(bank[output_lane == 0, None], self.output.lanes, axis=1)
         bank_to_send[output_beat, output_lane] = bank
-        writer, reader = flow.sides()
         return ShuffleConfig(
+            job=self.job,
             data_t=self.type,
-            blocks=self.call_blocks,
-            depth=flow.capacity,
-            distance=flow.distance,
             input_lanes=self.inputs[0].lanes,
             banks=count,
-            writer=writer.walking(Walk.over(Loop(flow.input_beats, 1)), flow.capacity, flow.input_beats),
-            reader=reader.walking(Walk.over(Loop(flow.output_beats)), flow.capacity, flow.input_beats),
-            lane_to_store=Rom(lane_to_store),
-            word_to_load=Rom(word_to_load % flow.capacity),
-            bank_to_send=Rom(bank_to_send),
+            lane_to_store=Rom(lane_to_store, counted=True),
+            word_to_load=Rom(word_to_load % flow.capacity, counted=True),
+            bank_to_send=Rom(bank_to_send, counted=True),
+            flow=flow.config(),
         )
 
     @property

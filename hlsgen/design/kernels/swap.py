@@ -1,14 +1,16 @@
-"""Transposes whose beats differ on the two sides, through skewed banks (nnet_swap.h)."""
+"""Transposes whose beats differ on the two sides, through skewed banks (nnet_utils/kernels/swap.h)."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
+from ...permute_config import PermuteConfig
 from ...types import Type
-from ..buffer import Buffer, Flow, Side, Walk
-from ..config import Loop, steps_of
-from ..digits import Digit, Digits, size_of, strides_of, values_of
+from ...walk import Loop, Walk
+from ..buffer import Buffer, Flow, FlowConfig
+from ..digits import Digit, Digits, size_of, weight_in
 from ..kernel import Beats
 from ..numbers import divisors, index_bits
 from ..resources.cost import Logic, Memory, Part, shifter
@@ -16,31 +18,36 @@ from ..setting import Setting
 
 
 @dataclass(frozen=True)
-class SkewedSide(Side):
-    chunks: int = 1
-    chunk_size: int = 1
-    turn_step: tuple[int, ...] = ()
-    part_step: tuple[int, ...] = ()
-    skewed: bool = False
-    odd_skewed: bool = False
-    offset: tuple[int, ...] = (0,)
+class SwapConfig:
+    job: PermuteConfig
+    data_t: Type
+    cell: int
+    groups: int
+    group_size: int
+    in_place: bool
+    wide_turn: Walk
+    narrow_turn: Walk
+    narrow_word: Walk
+    narrow_piece: Walk
+    offsets: tuple[int, ...]
+    flow: FlowConfig
 
 
 @dataclass(frozen=True)
-class SwapConfig:
-    data_t: Type
-    blocks: int
-    depth: int
-    distance: int
-    groups: int
-    group_size: int
-    writer: SkewedSide
-    reader: SkewedSide
+class _Side:
+    own_lanes: list[Digit]
+    """The digits that lie in its beats, and not in the other side's."""
+    loops: list[Digit]
+    beats_of: Callable[[Digit], int]
 
 
 @dataclass(frozen=True, eq=False)
 class Swap(Buffer):
-    """Its beats hold a side's own digits, outermost, and then the shared ones."""
+    """Its beats hold a side's own digits, outermost, and then the shared ones.
+
+    A cell's address is its beat on the wide side. Its group is its chunk of that beat plus its place in the narrow
+    side's beat, modulo the groups.
+    """
 
     digits: Digits
     in_place: bool
@@ -56,121 +63,87 @@ class Swap(Buffer):
         given, taken = Beats(digits.input.lanes, blocks * beats[0]), Beats(digits.output.lanes, blocks * beats[1])
         return Swap((given,), taken, blocks * flow.period, type, flow, digits, in_place)
 
+    @property
+    def _input_is_wide(self) -> bool:
+        return self.flow.input_beats <= self.flow.output_beats
+
     @cached_property
-    def _banks(self) -> _Banks:
-        return _Banks.of(self.digits, self.flow)
+    def _wide_and_narrow(self) -> tuple[_Side, _Side]:
+        digits = self.digits
+        given = _Side(digits.input_only, digits.input_loops, digits.input_beats)
+        taken = _Side(digits.output_only, digits.output_loops, digits.output_beats)
+        return (given, taken) if self._input_is_wide else (taken, given)
+
+    @cached_property
+    def _groups(self) -> int:
+        """Few groups make a small rotator. A chunk must be a whole range of one digit, though."""
+        wide, narrow = self._wide_and_narrow
+        if len(wide.own_lanes) != 1:
+            return size_of(wide.own_lanes)
+        return next(count for count in divisors(size_of(wide.own_lanes)) if count >= size_of(narrow.own_lanes))
+
+    @property
+    def _pieces(self) -> int:
+        """The cells in a group."""
+        return size_of(self._wide_and_narrow[0].own_lanes) // self._groups
+
+    @property
+    def _ram_words(self) -> int:
+        flow = self.flow
+        return flow.capacity if self._input_is_wide else flow.capacity // flow.input_beats * flow.output_beats
+
+    def _narrow_walks(self) -> tuple[Walk, Walk, Walk]:
+        """How the narrow side's loops move its first cell's word, group and piece."""
+        wide, narrow = self._wide_and_narrow
+        word, turn, piece = [], [], []
+        for digit in narrow.loops:
+            if digit in wide.own_lanes and self._pieces > 1:  # it goes through a group's pieces, and then to the next
+                word += [Loop(self._groups), Loop(self._pieces)]
+                turn += [Loop(self._groups, 1), Loop(self._pieces)]
+                piece += [Loop(self._groups), Loop(self._pieces, 1)]
+            else:
+                word.append(Loop(digit.size, wide.beats_of(digit)))
+                turn.append(Loop(digit.size, weight_in(wide.own_lanes, digit)))
+                piece.append(Loop(digit.size))
+        return Walk.over(*word), Walk.over(*turn), Walk.over(*piece)
 
     def config(self) -> SwapConfig:
-        banks, (writer, reader) = self._banks, self.flow.sides()
-        sides = self._side(writer, is_input=True), self._side(reader, is_input=False)
+        (wide, narrow), (word, turn, piece) = self._wide_and_narrow, self._narrow_walks()
+        cell = size_of(self.digits.shared)
+        wide_turn = Walk.over(*(Loop(digit.size, weight_in(narrow.own_lanes, digit)) for digit in wide.loops))
+        offsets = Walk.over(*(Loop(digit.size, wide.beats_of(digit)) for digit in narrow.own_lanes)).values()
         return SwapConfig(
-            self.type, self.call_blocks, banks.depth, self.flow.distance, banks.groups, banks.group_size, *sides
-        )
-
-    def _side(self, side: Side, is_input: bool) -> SkewedSide:
-        banks, element = self._banks, size_of(self.digits.shared)
-        is_wide = is_input == banks.input_is_wide
-        # In place, the writer needs the reader's loops, since it takes the reader's walk in odd blocks.
-        loops = banks.loops(wide=is_wide and not self.in_place)
-        walk = Walk(loops.address)
-        if self.in_place:
-            even, odd = (walk.in_sequence(), walk) if is_input else (walk, walk.in_sequence())
-            side = side.walking(even, banks.depth, banks.words, odd)
-        else:
-            side = side.walking(walk, banks.depth, banks.words)
-        return SkewedSide(
-            **vars(side),
-            chunks=banks.groups if is_wide else len(banks.offsets),
-            chunk_size=banks.group_size if is_wide else element,
-            turn_step=steps_of(loops.turn, banks.groups),
-            part_step=steps_of(loops.part, banks.group_size // element),
-            skewed=not is_wide,
-            odd_skewed=is_wide == self.in_place,
-            offset=banks.offsets if self.in_place or not is_wide else (0,),
+            job=self.digits.padded,
+            data_t=self.type,
+            cell=cell,
+            groups=self._groups,
+            group_size=self._pieces * cell,
+            in_place=self.in_place,
+            wide_turn=turn if self.in_place else wide_turn,  # in place, the sides share their loops
+            narrow_turn=turn,
+            narrow_word=word,
+            narrow_piece=piece,
+            offsets=tuple((offsets % self._ram_words).tolist()),
+            flow=self.flow.config(),
         )
 
     def remarks(self) -> list[str]:
-        wide, narrow = ("writer", "reader") if self._banks.input_is_wide else ("reader", "writer")
-        turns = " In odd blocks they trade walks." if self.in_place else ""
-        walk = Walk(self._banks.loops(wide=False).address)
-        return [f"The {wide} counts up. The {narrow}'s first chunk is, {walk}.{turns}"]
+        banks = self._groups * self._pieces * size_of(self.digits.shared)
+        return [f"RAM: {banks} banks of {self._ram_words} words."]
 
     @property
     def note(self) -> str:
         return "in place" if self.in_place else ""
 
     def parts(self) -> list[Part]:
-        banks, bits = self._banks, self.type.width
-        element = size_of(self.digits.shared)
-        together = banks.group_size if banks.input_is_wide else element  # banks that are written as one word
+        groups, cell = self._groups, size_of(self.digits.shared)
+        group_size, bits = self._pieces * cell, self.type.width
+        together = group_size if self._input_is_wide else cell  # banks that are written as one word
         return [
-            Memory("ram", banks.depth, together * bits, banks.groups * banks.group_size // together, lanes=together),
-            shifter(banks.groups, banks.groups * banks.group_size * bits),
-            shifter(banks.groups, banks.groups * element * bits),
-            Logic(
-                "multiplexer",
-                element * bits,
-                banks.groups,
-                1 if not banks.input_is_wide else banks.group_size // element,
-            ),
-            Logic("adder", 2 * index_bits(banks.depth), banks.groups),
+            Memory("ram", self._ram_words, together * bits, groups * group_size // together, lanes=together),
+            shifter(groups, groups * group_size * bits),
+            shifter(groups, groups * cell * bits),
+            Logic("multiplexer", cell * bits, groups, self._pieces if self._input_is_wide else 1),
+            Logic("adder", 2 * index_bits(self._ram_words), groups),
             *self.control_parts(),
         ]
-
-
-@dataclass(frozen=True)
-class _Loops:
-    """One side's loops, innermost first, with how they move each of its three values."""
-
-    address: tuple[Loop, ...]
-    turn: tuple[Loop, ...]
-    part: tuple[Loop, ...]
-
-
-@dataclass(frozen=True)
-class _Banks:
-    """An element's address is its beat on the wider side.
-
-    Its group is its chunk of that beat plus its lane on the narrower side, modulo the groups.
-    """
-
-    input_is_wide: bool
-    wide_lanes: list[Digit]
-    wide_loops: list[Digit]
-    narrow_lanes: list[Digit]
-    narrow_loops: list[Digit]
-    groups: int
-    group_size: int
-    depth: int
-
-    @staticmethod
-    def of(digits: Digits, flow: Flow) -> _Banks:
-        given, taken = (digits.input_only, digits.input_loops), (digits.output_only, digits.output_loops)
-        input_is_wide = flow.input_beats <= flow.output_beats
-        wide, narrow = (given, taken) if input_is_wide else (taken, given)
-        # Few groups make a small rotator. A chunk must be a whole range of one digit, though.
-        lanes = size_of(wide[0])
-        groups = next(count for count in divisors(lanes) if count >= size_of(narrow[0])) if len(wide[0]) == 1 else lanes
-        depth = flow.capacity if input_is_wide else flow.capacity // flow.input_beats * flow.output_beats
-        return _Banks(input_is_wide, *wide, *narrow, groups, lanes // groups * size_of(digits.shared), depth)
-
-    @property
-    def words(self) -> int:
-        return size_of(self.wide_loops)
-
-    @property
-    def offsets(self) -> tuple[int, ...]:
-        return tuple((values_of(self.narrow_lanes, strides_of(self.wide_loops)) % self.depth).tolist())
-
-    def loops(self, wide: bool) -> _Loops:
-        address = strides_of(self.wide_loops)
-        turn = strides_of(self.narrow_lanes if wide else self.wide_lanes)
-        parts = size_of(self.wide_lanes) // self.groups
-        rows = []  # size, and the strides of address, turn and part
-        for digit in reversed(self.wide_loops if wide else self.narrow_loops):
-            if digit in self.wide_lanes and parts > 1:
-                rows += [(parts, 0, 0, 1), (self.groups, 0, 1, 0)]
-            else:
-                rows.append((digit.size, address.get(digit, 0), turn.get(digit, 0), 0))
-        rows = [row for row in rows if row[0] > 1] or [(1, 0, 0, 0)]
-        return _Loops(*(tuple(Loop(row[0], row[value]) for row in rows) for value in (1, 2, 3)))

@@ -58,12 +58,16 @@ class WindowAxis:
 @dataclass(frozen=True)
 class WindowConfig:
     data_t: Type
-    lanes: int
-    pixel_beats: int
-    padding: int
-    distance: int
     rows: WindowAxis
     columns: WindowAxis
+    channels: int
+    lanes: int
+    padding: int
+    distance: int
+
+    @property
+    def pixel_beats(self) -> int:
+        return self.channels // self.lanes
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +86,7 @@ class Window(Kernel):
         lanes = _channel_lanes(node, pixels, setting)
         beats = x.shape[3] // lanes
         distance = setting.target.distance_for(rows.dilation * columns.padded * beats)
-        config = WindowConfig(x.type, lanes, beats, node.op.padding, distance, rows, columns)
+        config = WindowConfig(x.type, rows, columns, x.shape[3], lanes, node.op.padding, distance)
         given, result = Layout.dense(x.size, lanes), Layout.dense(node.size, lanes * node.shape[-1])
         yield Plan((given,), (Window((Beats.of(given),), Beats.of(result), pixels * beats, config),), result)
 

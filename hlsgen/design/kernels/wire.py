@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from ...graph.copy import Copy
 from ...graph.node import Node
 from ...graph.permute import Permute
+from ...permute_config import PermuteConfig
 from ...types import Array, Type
 from ..config import Rom
 from ..kernel import Beats, Kernel, Plan
@@ -22,19 +23,20 @@ _LONGEST_IN_CONFIG = 64
 
 @dataclass(frozen=True)
 class WireConfig:
+    job: PermuteConfig | None
     data_t: Type
-    fill: int
-    size: tuple[int, ...]
+    input_lanes: tuple[int, ...]
     collected: int
-    source: tuple[int, ...] | Rom
+    source: tuple[int, ...] | Rom | None
+    fill: int
 
 
 @dataclass(frozen=True, eq=False)
 class Wire(Kernel):
     type: Type
-    table: Array
+    sources: Array | PermuteConfig
     """For each output lane, its place among the inputs' lanes laid end to end. The fill comes last."""
-    fill: int
+    fill: int = 0
 
     name = "wire"
     operators = (Copy, Permute)
@@ -43,6 +45,10 @@ class Wire(Kernel):
     def of(table: Array, input_lanes: Sequence[int], beats: int, type: Type, fill: int | None = None) -> Wire:
         inputs = tuple(Beats(lanes, beats) for lanes in input_lanes)
         return Wire(inputs, Beats(len(table), beats), beats, type, table, fill or 0)
+
+    @staticmethod
+    def transposing(job: PermuteConfig, beats: int, type: Type) -> Wire:
+        return Wire((Beats(job.size, beats),), Beats(job.size, beats), beats, type, job)
 
     @classmethod
     def plans(cls, node: Node, setting: Setting) -> Iterator[Plan]:
@@ -68,11 +74,15 @@ class Wire(Kernel):
 
     @staticmethod
     def _moving(block: Block, count: int, beats: int) -> Wire:
-        op = block.node.op
+        if job := block.permutation(count):
+            return Wire.transposing(job, beats, block.node.type)
+        assert isinstance(block.node.op, Copy)
         lanes = [count * size for size in block.input_sizes]
-        return Wire.of(block.table(count), lanes, beats, block.node.type, op.fill if isinstance(op, Copy) else None)
+        return Wire.of(block.table(count), lanes, beats, block.node.type, block.node.op.fill)
 
     def config(self) -> WireConfig:
-        sizes = tuple(each.lanes for each in self.inputs)
-        source = Rom(self.table) if len(self.table) > _LONGEST_IN_CONFIG else tuple(self.table.tolist())
-        return WireConfig(self.type, self.fill, sizes, sum(sizes) + 1, source)
+        lanes, sources = tuple(each.lanes for each in self.inputs), self.sources
+        if isinstance(sources, PermuteConfig):
+            return WireConfig(sources, self.type, lanes, sum(lanes) + 1, None, self.fill)
+        listed = Rom(sources) if len(sources) > _LONGEST_IN_CONFIG else tuple(sources.tolist())
+        return WireConfig(None, self.type, lanes, sum(lanes) + 1, listed, self.fill)

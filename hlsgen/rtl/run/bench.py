@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ...errors import DeadlockError, ToolError
 from ...progress import working
-from ...sim.build import host_compiler
+from ...sim.compilers import host_compiler
 from ...store.cache import cached
 from .. import tools
 from ..verilog import Verilog

@@ -1,0 +1,125 @@
+// Every macro that kernels and top functions use, with its default. A platform header defines those that its tool
+// needs otherwise, and then includes this one.
+//
+// Each platform also supplies, in the namespace:
+//   fixed, ufixed, integer, uinteger, float32   number types
+//   code(x), make<T>(code)                      a number's bits as a C integer, and back
+//   wide, low_bits(wide)                        a 128-bit integer for intermediate results
+//   stream<BEAT>                                with read(), read_nb(beat) and write(beat)
+//   arrived(stream)                             false if a read would have to wait, where a kernel must not
+//   is_endless, frames_in_run()                 whether a kernel's loop never ends, or else after how many frames
+//   note_saturation(happened)                   may count, and changes no value
+//
+// project.h defines NNET_BEGIN and NNET_END, around the library's namespace, and NNET_FREE_RUNNING.
+#ifndef NNET_PLATFORMS_MACROS_H
+#define NNET_PLATFORMS_MACROS_H
+
+// ---- Functions
+
+#ifndef NNET_INLINE // of all that a kernel calls
+#define NNET_INLINE inline
+#endif
+#ifndef NNET_KERNEL // of a kernel, which is a process of its own
+#define NNET_KERNEL
+#endif
+
+// ---- Loops that are laid out side by side
+
+#ifndef NNET_UNROLL
+#define NNET_UNROLL(i, n) for (int i = 0; i < (n); i++)
+#endif
+#ifndef NNET_SELECT // the one trip whose counter equals `chosen`: a multiplexer
+#define NNET_SELECT(i, n, chosen) NNET_UNROLL(i, n) if (i == (chosen))
+#endif
+
+// ---- Storage
+
+#ifndef NNET_REGISTERS // each element of this array is a register or a wire
+#define NNET_REGISTERS(name)
+#endif
+#ifndef NNET_WIRES // declares such an array, which may be too large for a stack
+#define NNET_WIRES(T, name, n) T name[n];
+#endif
+#ifndef NNET_ROM // a row of this table is one word
+#define NNET_ROM(name)
+#endif
+#ifndef NNET_ROM_BANKS // each column of this table is read at a row of its own
+#define NNET_ROM_BANKS(name)
+#endif
+// A kernel subscripts its RAMs itself, as ram[address][lane]: a declared dependence does not follow into a function.
+#ifndef NNET_RAM // one RAM whose word is a whole beat
+#define NNET_RAM(T, name, lanes, words) T name[words][lanes];
+#endif
+#ifndef NNET_BANKS // separate RAMs, each with its own address
+#define NNET_BANKS(T, name, banks, words) NNET_RAM(T, name, banks, words)
+#endif
+
+// ---- A kernel's one clock, and how it is repeated
+
+#ifndef NNET_STATE // what lasts from clock to clock
+#define NNET_STATE(T, name) T name;
+#endif
+#ifndef NNET_EACH_CLOCK
+#define NNET_EACH_CLOCK(condition) while (condition)
+#endif
+#ifndef NNET_PIPELINE // the first line of that loop
+#define NNET_PIPELINE
+#endif
+// The fewest clocks between two accesses to a word of a RAM. Some tools are told before the loop, and others in it.
+#ifndef NNET_DISTANCE_BEFORE
+#define NNET_DISTANCE_BEFORE(ram, clocks)
+#endif
+#ifndef NNET_DISTANCE
+#define NNET_DISTANCE(ram, clocks)
+#endif
+
+// ---- Delay lines (blocks/delay.h), on every platform
+
+#define NNET_LINE_RAM(LINE, ram) NNET_RAM(typename LINE::data_t, ram, nnet::at_least_one(LINE::ram_lanes), LINE::ram_words)
+// Reads what was written one round ago into the first lanes of `beat`.
+#define NNET_LINE_READ(line, ram, beat)                                                            \
+    {                                                                                              \
+        NNET_UNROLL(lane, line.ram_lanes) beat[lane] = ram[line.slot.value][lane];                 \
+        line.read(beat);                                                                           \
+    }
+// Writes the lanes of `beat` that start at `first`. Every slot of a round must be written.
+#define NNET_LINE_WRITE(line, ram, beat, first)                                                    \
+    {                                                                                              \
+        NNET_UNROLL(lane, line.ram_lanes) ram[line.slot.value][lane] = beat[(first) + lane];       \
+        line.write(beat, first);                                                                   \
+    }
+
+// ---- Top functions that take streams or arrays: AMD's
+
+#ifndef NNET_HLS // one of AMD's pragmas, which only synthesis sees
+#define NNET_HLS(text)
+#endif
+#ifndef NNET_STREAM_PORT
+#define NNET_STREAM_PORT(name)
+#endif
+#ifndef NNET_POLLED_PORT // gives the input a second name, under which a kernel may ask whether a beat is there
+#define NNET_POLLED_PORT(T, name, port, beats) nnet::stream<T> &name = port;
+#endif
+#ifndef NNET_FIFO
+#define NNET_FIFO(T, name, depth) nnet::stream<T> name(#name);
+#endif
+#ifndef NNET_HOST_STREAM // the testbench's end of a port
+#define NNET_HOST_STREAM(T, name, label) nnet::stream<T> name(label);
+#endif
+
+// ---- Top functions whose channels are types: oneAPI's. NNET_PIPE(T, name, depth) declares the type name_pipe.
+
+#ifndef NNET_HOST_PIPE // a port, which may have to hold that many beats
+#define NNET_HOST_PIPE(T, name, beats) NNET_PIPE(T, name, 0)
+#endif
+#ifndef NNET_KERNEL_ENTRY // declares the top kernel's operator(), with the properties of its interface
+#define NNET_KERNEL_ENTRY void operator()() const;
+#endif
+#ifndef NNET_TASK // of the function that runs one kernel
+#define NNET_TASK
+#endif
+#ifndef NNET_ON_STOP // what a free-running design does when it is told to stop
+#define NNET_ON_STOP(...)
+#endif
+
+#endif

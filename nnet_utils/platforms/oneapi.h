@@ -1,0 +1,217 @@
+// The platform of Intel oneAPI. macros.h explains the names.
+#ifndef NNET_PLATFORMS_ONEAPI_H
+#define NNET_PLATFORMS_ONEAPI_H
+
+// Altera HLS IP Gen says `altera` in its headers and namespaces. Its attributes still say `intel`.
+#if __has_include(<sycl/ext/altera/fpga_extensions.hpp>)
+#define NNET_VENDOR altera
+#else
+#define NNET_VENDOR intel
+#endif
+#define NNET_VENDOR_HEADER(path) <sycl/ext/NNET_VENDOR/path>
+
+#include <cstdlib>
+#include <string>
+#include <sycl/sycl.hpp>
+#include NNET_VENDOR_HEADER(experimental/task_sequence.hpp)
+#include NNET_VENDOR_HEADER(fpga_extensions.hpp)
+#ifdef NNET_OPEN_AC_TYPES
+#define AC_USER_DEFINED_ASSERT(condition, file, line, message)
+#include <ac_fixed.h>
+#else
+#include NNET_VENDOR_HEADER(ac_types/ac_fixed.hpp)
+#endif
+
+#define NNET_UNROLL(i, n) _Pragma("unroll") for (int i = 0; i < (n); i++)
+
+// An array that only unrolled loops index becomes registers without being told.
+#define NNET_WIRES(T, name, n) [[intel::fpga_register]] T name[n];
+// By default the compiler would round the words up to a power of two, as it needs the lanes to be.
+#define NNET_RAM(T, name, lanes, words) [[intel::fpga_memory, intel::force_pow2_depth(0)]] T name[words][nnet::ceil_pow2(lanes)];
+#define NNET_BANKS(T, name, banks, words) [[intel::numbanks(nnet::ceil_pow2(banks))]] NNET_RAM(T, name, banks, words)
+#define NNET_DISTANCE_BEFORE(ram, clocks) [[intel::ivdep(ram, clocks)]]
+
+#if NNET_FREE_RUNNING
+#define NNET_EACH_CLOCK(condition)                                                                 \
+    [[intel::initiation_interval(1)]] for (bool stops = false; !stops; stops = nnet::is_told_to_stop<CFG>())
+#else
+#define NNET_EACH_CLOCK(condition) [[intel::initiation_interval(1)]] while (condition)
+#endif
+
+#define NNET_PIPE(T, name, depth)                                                                  \
+    class name##_id;                                                                               \
+    typedef nnet::pipe_end<nnet::fpga::experimental::pipe<name##_id, T, depth, nnet::pipe_properties<T>::type>, T> name##_pipe;
+// An emulator's host pipe must hold all that the testbench moves at once, or it can hang. A port needs no buffer.
+#if !defined(FPGA_HARDWARE) && !defined(FPGA_SIMULATOR)
+#define NNET_HOST_PIPE(T, name, beats) NNET_PIPE(T, name, beats)
+#endif
+#define NNET_KERNEL_ENTRY                                                                          \
+    auto get(sycl::ext::oneapi::experimental::properties_tag) {                                    \
+        return sycl::ext::oneapi::experimental::properties{nnet::fpga::experimental::streaming_interface<>, \
+                                                           nnet::fpga::experimental::pipelined<interval>}; \
+    }                                                                                              \
+    SYCL_EXTERNAL void operator()() const;
+// Intel's sample of parallel loops marks each task so, against a loss of throughput.
+#define NNET_TASK [[intel::use_stall_enable_clusters]]
+#define NNET_ON_STOP(...) __VA_ARGS__
+
+#include "macros.h"
+
+#include "../blocks/types.h"
+
+NNET_BEGIN
+
+namespace fpga = sycl::ext::NNET_VENDOR;
+
+constexpr ac_q_mode vendor_mode(rounding q) {
+    const ac_q_mode modes[] = {AC_TRN, AC_TRN_ZERO, AC_RND, AC_RND_ZERO, AC_RND_MIN_INF, AC_RND_INF, AC_RND_CONV};
+    return modes[q];
+}
+constexpr ac_o_mode vendor_mode(overflow o) {
+    const ac_o_mode modes[] = {AC_WRAP, AC_SAT, AC_SAT_ZERO, AC_SAT_SYM};
+    return modes[o];
+}
+
+template <int W, int I, rounding Q = TRN, overflow O = WRAP>
+using fixed = ac_fixed<W, I, true, vendor_mode(Q), vendor_mode(O)>;
+template <int W, int I, rounding Q = TRN, overflow O = WRAP>
+using ufixed = ac_fixed<W, I, false, vendor_mode(Q), vendor_mode(O)>;
+template <int W> using integer = ac_int<W, true>;
+template <int W> using uinteger = ac_int<W, false>;
+typedef float float32;
+typedef ac_int<128, true> wide;
+
+template <class T> typename native<T::width, T::sign>::type code(const T &x) {
+    return x.template slc<T::width>(0).to_int64();
+}
+inline long long code(float x) { return sycl::bit_cast<unsigned>(x); }
+
+template <class T, class V> T make(V bits) {
+    if constexpr (std::is_same_v<T, float>) {
+        return sycl::bit_cast<float>(unsigned(bits));
+    } else {
+        T result = 0;
+        result.set_slc(0, ac_int<T::width, T::sign>((long long)bits));
+        return result;
+    }
+}
+
+inline long long low_bits(const wide &x) { return x.to_int64(); }
+
+const bool is_endless = free_running;
+inline int frames_in_run() { return 1; }
+inline void note_saturation(bool) {}
+
+template <class BEAT> struct pipe_properties { typedef decltype(sycl::ext::oneapi::experimental::properties{}) type; };
+
+// A pipe is a type. Kernels take objects.
+// No pipe tells whether it is empty. So a free-running kernel finds that out by reading, and the beat waits here.
+template <class PIPE, class T> struct pipe_end {
+    typedef PIPE pipe_t;
+    typedef T beat_t;
+    T waiting;
+    bool is_waiting = false;
+
+    bool has_beat() {
+        if (!is_waiting) waiting = PIPE::read(is_waiting);
+        return is_waiting;
+    }
+    T read() {
+        is_waiting = false;
+        if constexpr (free_running) return waiting;
+        else return PIPE::read();
+    }
+    bool read_nb(T &beat) {
+        bool got;
+        beat = PIPE::read(got);
+        return got;
+    }
+    void write(const T &beat) { PIPE::write(beat); }
+};
+
+// Within a call, a read that has to wait simply stalls the loop.
+template <class IN> bool arrived(IN &in) {
+    if constexpr (free_running) return in.has_beat();
+    else return true;
+}
+
+template <void (&F)()> using task = fpga::experimental::task_sequence<F>;
+
+inline sycl::queue open_device() {
+#if defined(FPGA_HARDWARE)
+    return sycl::queue(fpga::fpga_selector_v);
+#elif defined(FPGA_SIMULATOR)
+    return sycl::queue(fpga::fpga_simulator_selector_v);
+#else
+    // Each task holds one of the emulator's threads while it runs, and by default there are only 32.
+    setenv("OCL_TBB_NUM_WORKERS", std::to_string(kernel_count + 32).c_str(), false);
+    return sycl::queue(fpga::fpga_emulator_selector_v);
+#endif
+}
+
+inline sycl::queue &queue() {
+    static sycl::queue instance = open_device();
+    return instance;
+}
+
+template <class END> struct host_end {
+    typename END::beat_t read() { return END::pipe_t::read(queue()); }
+    void write(const typename END::beat_t &beat) { END::pipe_t::write(queue(), beat); }
+};
+
+// How a free-running design stops. The host writes to the stop pipe of the top kernel, and that tells each task twice.
+// The first time a task leaves its loop and discards its input, so that none is left waiting to write.
+// The second time, when the tasks before it have returned, it empties its pipes and returns too.
+template <class OWNER> class stop_id;
+template <class OWNER> using stop_pipe = fpga::experimental::pipe<stop_id<OWNER>, bool, 2>;
+
+template <class CFG> bool is_told_to_stop() {
+    bool told;
+    stop_pipe<CFG>::read(told);
+    return told;
+}
+
+template <class IN> bool discard_one(IN &in) {
+    typename IN::beat_t beat;
+    return in.read_nb(beat);
+}
+
+template <class CFG, class... IN> void discard(IN &...in) {
+    bool told = false, found = true;
+    while (!told || found) {
+        told = told || is_told_to_stop<CFG>();
+        found = (false | ... | discard_one(in));
+    }
+}
+
+template <class CFG> void tell_to_stop() { stop_pipe<CFG>::write(true); }
+
+template <class CFG, class TASK> void finish(TASK &task) {
+    tell_to_stop<CFG>();
+    task.get();
+}
+
+// For the host: the kernel runs as long as this object lasts. Its output pipes must have room when that ends.
+template <class KERNEL> struct running {
+    running() { queue().single_task(KERNEL{}); }
+    ~running() {
+        stop_pipe<KERNEL>::write(queue(), true);
+        queue().wait();
+    }
+};
+
+template <class KERNEL> void launch() {
+    if constexpr (free_running) {
+        static running<KERNEL> until_exit;
+    } else {
+        queue().single_task(KERNEL{});
+    }
+}
+
+inline void await() {
+    if (!free_running) queue().wait_and_throw();
+}
+
+NNET_END
+
+#endif

@@ -1,0 +1,13 @@
+// The platform of Vivado HLS.
+#ifndef NNET_PLATFORMS_VIVADO_H
+#define NNET_PLATFORMS_VIVADO_H
+
+#define NNET_PACK(name) NNET_HLS(data_pack variable=name)
+#define NNET_TWO_PORTS(name) NNET_HLS(resource variable=name core=RAM_2P)
+// A stalled pipeline would hold its last beats back until more input comes. Only a function can be told to flush.
+#define NNET_PIPELINED_FUNCTION NNET_HLS(pipeline II=1 enable_flush)
+#define NNET_PIPELINED_LOOP NNET_HLS(pipeline II=1)
+
+#include "amd.h"
+
+#endif
