@@ -8,9 +8,9 @@ from typing import Any, ClassVar
 from xml.etree import ElementTree
 
 from hlsgen.backend import Backend, Command, read_figure
-from hlsgen.design.model import Design
-from hlsgen.design.target import Target
-from hlsgen.design.words import Word
+from hlsgen.design.model.design import Design
+from hlsgen.design.model.target import Target
+from hlsgen.design.model.words import Word
 from hlsgen.errors import Error
 from hlsgen.files.templates import render_text
 from hlsgen.sim.compilers import host_compiler

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from hlsgen.backend import Backend, Command, read_figure
-from hlsgen.design.resources.cost import AGILEX
-from hlsgen.design.target import Target
-from hlsgen.design.words import Word
+from hlsgen.design.model.fabric import AGILEX
+from hlsgen.design.model.target import Target
+from hlsgen.design.model.words import Word
 from hlsgen.errors import Error
 from hlsgen.store.folder import WORK
 from hlsgen.types import Type

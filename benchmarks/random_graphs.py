@@ -15,7 +15,7 @@ import warnings
 import numpy as np
 
 import hlsgen
-from hlsgen.design.resources.cost import bits_in
+from hlsgen.design.model.parts import bits_in
 from hlsgen.frontends.read import read
 from hlsgen.pipeline import design_of
 from hlsgen.report.text import columns

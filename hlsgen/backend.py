@@ -8,15 +8,15 @@ from importlib.metadata import distribution, entry_points
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from .design.target import Target
+from .design.model.target import Target
 from .errors import Error, unknown
 from .options import Options
 from .process import Command as Command
 from .types import Type
 
 if TYPE_CHECKING:
-    from .design.model import Design
-    from .design.words import Word
+    from .design.model.design import Design
+    from .design.model.words import Word
 
 _GROUP = "hlsgen.backends"
 

@@ -97,7 +97,7 @@ def _firmware(layer: Any, namespace: str) -> dict[str, bytes]:
         design = design_of(reading.graph, reading.options)
         channels = {"x": design.inputs[0].channel, "y": design.outputs[0].channel}
         entry = render_text("hls4ml/transpose.h.j2", name=layer.name, top="kernels", options=design.options, **channels)
-        more = library_headers(backend, ["kernels/unpack.h", "kernels/pack.h"]) | {
+        more = library_headers(backend, ["kernels/io/unpack.h", "kernels/io/pack.h"]) | {
             "firmware/transpose.h": entry.encode()
         }
         files = render_project(design, reading.graph, backend, calls=1, more=more)

@@ -9,10 +9,10 @@ import numpy as np
 
 from . import __version__
 from .backend import find_backend
-from .design.dump import design_text, graph_text
-from .design.idle_options import check_idle_options
-from .design.model import Design
-from .design.plan import plan_design
+from .design.model.design import Design
+from .design.planner.dump import design_text, graph_text
+from .design.planner.idle_options import check_idle_options
+from .design.planner.plan import plan_design
 from .errors import Error, about
 from .files.facts import describe
 from .files.render import render_project

@@ -13,7 +13,7 @@ from onnx import compose, helper, numpy_helper
 
 import hlsgen
 from hlsgen.cli import main
-from hlsgen.design.resources.cost import bits_in
+from hlsgen.design.model.parts import bits_in
 from hlsgen.frontends.read import read
 from hlsgen.pipeline import design_of
 from hlsgen.types import parse_type

@@ -91,7 +91,7 @@ def test_each_hardware_rule_fires_on_a_broken_kernel(tmp_path, old, new, rule):
     project = hlsgen.convert(
         single(lambda x: x.transpose(1, 0, 2), (5, 7, 2)), tmp_path, layers={"y": {"kernel": "reorder"}}
     )
-    edit(tmp_path / "firmware/nnet_utils/kernels/reorder.h", old, new)
+    edit(tmp_path / "firmware/nnet_utils/kernels/move/reorder.h", old, new)
     with pytest.raises(hlsgen.ToolError, match=rule):
         project.report(check=True)
 

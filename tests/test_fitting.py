@@ -9,7 +9,8 @@ from networks import chain, plain, quantized_mlp
 from support import EXPORTS, ROOT, Cases, cli, layers_of, planned, single
 
 import hlsgen
-from hlsgen.design.resources.cost import SEVEN_SERIES, ULTRASCALE_PLUS, Logic, Memory, Multipliers, multipliers_in
+from hlsgen.design.model.fabric import SEVEN_SERIES, ULTRASCALE_PLUS
+from hlsgen.design.model.parts import Logic, Memory, Multipliers, multipliers_in
 from hlsgen.design.resources.devices import find_device
 from hlsgen.design.resources.estimate import estimate
 

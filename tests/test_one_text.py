@@ -90,14 +90,14 @@ BREAKS = {
 
 
 def test_each_kernel_has_a_break():
-    assert set(BREAKS) == {path.stem for path in LIBRARY.glob("kernels/*.h")}
+    assert set(BREAKS) == {path.stem for path in LIBRARY.glob("kernels/*/*.h")}
 
 
 @pytest.mark.parametrize("kernel", BREAKS)
 def test_every_check_fails_on_a_broken_datapath(tmp_path, kernel):
     model, options, old, new = BREAKS[kernel]
     project = hlsgen.convert(model(), tmp_path, **options)
-    edit(tmp_path / f"firmware/nnet_utils/kernels/{kernel}.h", old, new)
+    edit(next(tmp_path.glob(f"firmware/nnet_utils/kernels/*/{kernel}.h")), old, new)
     with pytest.raises(hlsgen.MismatchError, match="mismatches with the golden model"):
         project.verify()
     with pytest.raises(hlsgen.ToolError, match="differ from the golden model"):
@@ -106,14 +106,14 @@ def test_every_check_fails_on_a_broken_datapath(tmp_path, kernel):
 
 
 def test_no_kernel_asks_who_compiles_it():
-    for path in [*LIBRARY.glob("kernels/*.h"), *LIBRARY.glob("blocks/*.h")]:
+    for path in [*LIBRARY.glob("kernels/*/*.h"), *LIBRARY.glob("blocks/*.h")]:
         guard = f"#ifndef NNET_{path.parent.name}_{path.stem}_H".upper().replace("#IFNDEF", "#ifndef")
         assert re.findall(r"^\s*#\s*(?:if|el).*", path.read_text(), re.MULTILINE) == [guard], path
 
 
 def test_one_file_states_every_macro_that_kernels_use():
     stated = set(re.findall(r"NNET_\w+", (LIBRARY / "platforms/macros.h").read_text()))
-    for path in [*LIBRARY.glob("kernels/*.h"), *LIBRARY.glob("blocks/*.h")]:
+    for path in [*LIBRARY.glob("kernels/*/*.h"), *LIBRARY.glob("blocks/*.h")]:
         assert set(re.findall(r"NNET_\w+(?<!_H)\b", path.read_text())) <= stated, path
 
 

@@ -9,13 +9,13 @@ import pytest
 from support import cli, planned, single
 
 import hlsgen
-from hlsgen.design.banks import assign_banks
-from hlsgen.design.config import Loop, steps_of
-from hlsgen.design.digits import Cut, Digits
 from hlsgen.design.fifos.timing import most_held
-from hlsgen.design.kernels.repack import Repack
-from hlsgen.design.layout import Layout
-from hlsgen.design.movement import Transposition
+from hlsgen.design.kernels.move.banks import assign_banks
+from hlsgen.design.kernels.move.digits import Cut, Digits
+from hlsgen.design.kernels.move.movement import Transposition
+from hlsgen.design.kernels.move.repack import Repack
+from hlsgen.design.model.config import Loop, steps_of
+from hlsgen.design.model.layout import Layout
 from hlsgen.graph.node import Graph, Op, apply, named, source
 from hlsgen.options import Options
 from hlsgen.passes.strides import find_digits

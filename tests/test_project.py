@@ -74,7 +74,7 @@ def test_damaged_firmware_fails_and_is_rebuilt_only_after_a_change(tmp_path, mon
     built = {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}
     assert cli("csim", model).exit_code == 0
     assert built == {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}
-    edit(folder / "firmware/nnet_utils/kernels/reorder.h", "ram[address][i] = given", "ram[0][i] = given")
+    edit(folder / "firmware/nnet_utils/kernels/move/reorder.h", "ram[address][i] = given", "ram[0][i] = given")
     for target in (model, folder):
         result = cli("csim", target, "--json")
         assert result.exit_code == 1

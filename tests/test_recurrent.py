@@ -118,7 +118,7 @@ def test_the_declared_distance_is_the_true_one(tmp_path):
     project = hlsgen.convert(layer("RNN"), tmp_path, reuse_factor=1)
     project.report(check=True)
     edit(
-        tmp_path / "firmware/nnet_utils/kernels/scan.h",
+        tmp_path / "firmware/nnet_utils/kernels/compute/scan.h",
         "(vector_ram, CFG::distance)",
         "(vector_ram, CFG::distance + 1)",
     )

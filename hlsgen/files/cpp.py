@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..design.literals import literal
+from ..design.model.literals import literal
 from ..types import Array, Type, signed_bits
 
 _INTEGERS = {1: "char", 2: "short", 4: "int", 8: "long long"}

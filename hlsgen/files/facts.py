@@ -1,8 +1,9 @@
 """A design as the facts that its project's manifest holds."""
 
 from ..backend import find_backend
-from ..design.model import Design, Layer
-from ..design.resources.cost import Resources, bits_in, multipliers_in, weight_bits_in
+from ..design.model.design import Design, Layer
+from ..design.model.fabric import Resources
+from ..design.model.parts import bits_in, multipliers_in, weight_bits_in
 from ..design.resources.estimate import estimate
 from ..store.manifest import FORMAT_VERSION, ChannelFacts, LayerFacts, Manifest
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..backend import Backend
-from ..design.model import Design, Port
+from ..design.model.design import Design, Port
 from ..graph.node import Graph, Node
 from ..samples import host
 from ..samples.port_bytes import has_fixed_layout, host_port

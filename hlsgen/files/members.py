@@ -7,9 +7,9 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, Literal
 
-from ..design.config import Rom, Spelt, Symbol
-from ..design.epilogue import LaneFunction
-from ..design.model import Layer
+from ..design.model.config import Rom, Spelt, Symbol
+from ..design.model.design import Layer
+from ..design.model.epilogue import LaneFunction
 from ..options import Options
 from ..permute_config import PermuteConfig
 from ..types import Array, Type

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 
 from ..backend import Backend
-from ..design.model import Design
+from ..design.model.design import Design
 from ..errors import warn
 from ..graph.node import Graph
 from ..passes.ports import packing_of
@@ -45,9 +45,9 @@ def render_project(
     constant_bits = {text.layer.names[0]: text.widest_table_word for text in layers if text.widest_table_word}
     for message in backend.limits_passed(design, constant_bits):
         warn(message)
-    kernels = {layer.kernel.name for layer in design.layers} | (set() if options.streams else {"wire"})
+    kernels = {layer.kernel.header for layer in design.layers} | (set() if options.streams else {"kernels/move/wire.h"})
     computes = any(text.epilogue for text in layers)
-    kernel_headers = ["blocks/arithmetic.h"] * computes + sorted(f"kernels/{name}.h" for name in kernels)
+    kernel_headers = ["blocks/arithmetic.h"] * computes + sorted(kernels)
     tensors = [*graph.inputs.items(), *graph.outputs.items()]
     widest_word = max((channel.beat_bits for channel in port_channels if channel.word), default=0)
     for_host = host_templates(design, backend)

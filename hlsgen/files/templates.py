@@ -7,9 +7,9 @@ from typing import Any
 
 import jinja2
 
-from ..design.assembly import shape_text
-from ..design.literals import literal
-from ..design.model import Channel, Layer
+from ..design.model.design import Channel, Layer
+from ..design.model.literals import literal
+from ..design.planner.assembly import shape_text
 from ..names import as_text, cmake_word, tcl_word
 from ..options import Options
 from ..samples.encoding import is_bridged

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..backend import find_backend
-from ..design.resources.cost import Resources
+from ..design.model.fabric import Resources
 from ..design.resources.devices import find_device, unchecked_remark
 from ..design.resources.fit import RESOURCE_NAMES, excess
 from ..store.manifest import Manifest

@@ -4,7 +4,7 @@ import warnings
 from pathlib import Path
 
 from ..backend import find_backend
-from ..design.plan import plan_design
+from ..design.planner.plan import plan_design
 from ..errors import DesignWarning, Error
 from ..files.facts import describe
 from ..files.render import render_project

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ...errors import deadlock_error
-from ..model import Design, Fifo
+from ..model.design import Design, Fifo
 
 _EXACT_DEPTHS = 1024
 """Up to this depth a FIFO grows by one beat at a time, and from there on by this share of itself."""

@@ -7,11 +7,11 @@ from collections import defaultdict
 from dataclasses import replace
 from functools import cache
 
-from ..buffer import SPARE_BEATS
-from ..connected import connected_parts, on_rings
-from ..model import Design, Fifo, Layer
-from ..resources.cost import bits_in
-from ..schedule import Schedule
+from ..kernels.blocks.buffer import SPARE_BEATS
+from ..model.connected import connected_parts, on_rings
+from ..model.design import Design, Fifo, Layer
+from ..model.parts import bits_in
+from ..model.schedule import Schedule
 from .deadlock import deepen_until_live
 from .forced import forced_depths
 from .sizing import FULL_RATE_DEPTH, Sizing

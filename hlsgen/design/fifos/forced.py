@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from ...errors import unknown, warn
 from ...graph.node import Graph
 from ...names import Namer
-from ..connected import on_rings
-from ..kernels.merge import Merge
-from ..model import Design, Fifo
+from ..kernels.move.merge import Merge
+from ..model.connected import on_rings
+from ..model.design import Design, Fifo
 
 _ADDED_TO_A_NAME = re.compile(r"_(copy|by\d+|\d+)$")
 

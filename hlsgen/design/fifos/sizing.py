@@ -14,9 +14,9 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from ...types import Array
-from ..model import Design, Fifo, Layer
+from ..model.design import Design, Fifo, Layer
+from ..model.schedule import Schedule
 from ..numbers import index_bits
-from ..schedule import Schedule
 from .timing import Timing, most_held, shifted
 
 FULL_RATE_DEPTH = 2

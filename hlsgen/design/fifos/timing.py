@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ...types import Array
-from ..schedule import Schedule
+from ..model.schedule import Schedule
 
 
 class Timing:

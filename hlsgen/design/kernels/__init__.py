@@ -1,15 +1,15 @@
-"""One class for each C++ kernel. A module that is put here is found by itself."""
+"""One class for each C++ kernel, in the folders of nnet_utils/kernels. A module that is put here is found by itself."""
 
 import importlib
 import pkgutil
 
 from ...errors import Error
 from ...graph.node import Op
-from ..kernel import Kernel
+from ..model.kernel import Kernel
 
 
 def _classes() -> list[type[Kernel]]:
-    modules = [importlib.import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__)]
+    modules = [importlib.import_module(found.name) for found in pkgutil.walk_packages(__path__, f"{__name__}.")]
     members = {member for module in modules for member in vars(module).values() if isinstance(member, type)}
     kernels = [member for member in members if issubclass(member, Kernel) and member.operators]
     return sorted(kernels, key=lambda kernel: (kernel.is_last_resort, kernel.__name__))

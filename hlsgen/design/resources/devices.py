@@ -4,7 +4,7 @@ import difflib
 import re
 from dataclasses import dataclass
 
-from .cost import AGILEX, SEVEN_SERIES, ULTRASCALE_PLUS, Fabric, Resources
+from ..model.fabric import AGILEX, SEVEN_SERIES, ULTRASCALE_PLUS, Fabric, Resources
 
 # LUTs, block RAMs of 36 kbit, UltraRAMs and DSP slices. Each LUT has two flip-flops.
 _SEVEN_SERIES = {

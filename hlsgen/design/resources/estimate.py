@@ -3,8 +3,9 @@
 from dataclasses import dataclass, replace
 
 from ..fifos.sizing import FULL_RATE_DEPTH
-from ..model import Design
-from .cost import Fabric, Logic, Memory, Part, Resources, fifo_parts, resources_of
+from ..model.design import Design
+from ..model.fabric import Fabric, Resources
+from ..model.parts import Logic, Memory, Part, fifo_parts, resources_of
 from .devices import fabric_of, find_device
 
 _CONTROL = Logic("counter", 6)

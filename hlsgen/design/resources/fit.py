@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
-from ..model import Design
-from .cost import AGILEX, Resources, bits_in, multipliers_in
+from ..model.design import Design
+from ..model.fabric import AGILEX, Resources
+from ..model.parts import bits_in, multipliers_in
 from .devices import DEVICES, Device
 from .estimate import Estimate, estimate
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ...design.resources.cost import SEVEN_SERIES, ULTRASCALE_PLUS
+from ...design.model.fabric import SEVEN_SERIES, ULTRASCALE_PLUS
 from ...design.resources.devices import fabric_of
 from ...errors import ToolError, about
 from ...progress import working

@@ -1,0 +1,1 @@
+"""What several kernels are built of, as in nnet_utils/blocks."""

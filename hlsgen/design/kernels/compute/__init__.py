@@ -1,0 +1,1 @@
+"""Kernels that add, multiply or compare across elements."""

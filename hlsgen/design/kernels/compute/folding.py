@@ -1,0 +1,76 @@
+"""How much of a matrix product one clock works on, as the options ask."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from ....errors import warn
+from ....graph.node import Node
+from ...model.parts import Multipliers, Part
+from ...model.setting import Setting
+from ...numbers import ceil_div
+
+MOST_MULTIPLIERS = 4096
+"""In one layer, unless `reuse_factor` or `target_cycles` ask for more."""
+
+
+class Folding(NamedTuple):
+    """The part of the weights that one clock works on."""
+
+    groups: int
+    outputs: int
+    inputs: int
+
+    @property
+    def input_lanes(self) -> int:
+        return self.groups * self.inputs
+
+    @property
+    def output_lanes(self) -> int:
+        return self.groups * self.outputs
+
+
+def shared(parts: list[Part], clocks: int) -> list[Part]:
+    """In io_parallel: with each multiplier at work in that many clocks."""
+    if clocks == 1:
+        return parts
+    counts, widest = Counter[int](), Counter[int]()  # by the width of the first factor
+    for part in parts:
+        if isinstance(part, Multipliers):
+            counts[part.bits[0]] += part.count
+            widest[part.bits[0]] = max(widest[part.bits[0]], part.bits[1])
+    others = [part for part in parts if not isinstance(part, Multipliers)]
+    return [*others, *(Multipliers(ceil_div(count, clocks), (bits, widest[bits])) for bits, count in counts.items())]
+
+
+def choose_folding(
+    node: Node,
+    whole: Folding,
+    choices: Iterable[Folding],
+    clocks: Callable[[Folding], int],
+    setting: Setting,
+    tie_break: Callable[[Folding], int] = lambda choice: -choice.inputs,
+) -> Folding:
+    """By `reuse_factor` if given, else the fewest multipliers within `target_cycles`, else the most allowed."""
+    reuse, target = setting.reuse_factor, setting.target_cycles
+
+    def folds(choice: Folding) -> int:
+        return math.prod(map(ceil_div, whole, choice))
+
+    def cost(choice: Folding) -> tuple[int, ...]:
+        if reuse:
+            return abs(folds(choice) - reuse), folds(choice), tie_break(choice)
+        if target:
+            return max(clocks(choice), target), math.prod(choice), tie_break(choice)
+        return math.prod(choice) > MOST_MULTIPLIERS, clocks(choice), math.prod(choice), tie_break(choice)
+
+    best = min(choices, key=cost)
+    if reuse and folds(best) != reuse:
+        warn(
+            f"layer {node.names[0]!r}: reuse_factor {reuse} does not fit its {whole.output_lanes} x {whole.inputs} "
+            f"weights and its beats, so it gets the nearest that does, {folds(best)}"
+        )
+    return best

@@ -1,0 +1,1 @@
+"""Elementwise layers, as the statements that end a kernel."""

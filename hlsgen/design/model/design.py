@@ -1,0 +1,121 @@
+"""What a design is: layers that each run one kernel, and the channels between them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from ...options import Options
+from ...types import Shape, Type
+from .epilogue import Epilogue
+from .kernel import Kernel
+from .parts import Part
+from .schedule import Schedule
+from .target import Target
+from .words import Word
+
+
+@dataclass(frozen=True)
+class Channel:
+    """A stream, or in io_parallel an array, which is one beat."""
+
+    identifier: str
+    type: Type
+    lanes: int
+    beats: int
+    """In one call, or in one frame of a free-running design."""
+    word: Word | None = None
+    """For a port whose beat is one word, and no struct."""
+
+    @property
+    def lane_bits(self) -> int:
+        return self.word.lane_bits if self.word else self.type.width
+
+    @property
+    def beat_bits(self) -> int:
+        return self.lanes * self.lane_bits
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    identifier: str
+    """Its one name in the C++ and in the report."""
+    names: tuple[str, ...]
+    """The model's layers that run in this one."""
+    summary: str
+    kernel: Kernel
+    epilogue: Epilogue | None
+    inputs: tuple[Channel, ...]
+    outputs: tuple[Channel, ...]
+
+    def kernel_schedule(self) -> Schedule:
+        own = self.kernel.schedule()
+        return own.regrouped(self.epilogue.gather, self.epilogue.split) if self.epilogue else own
+
+    @property
+    def trips(self) -> int:
+        """Its clocks for one frame, with those in which its outlet splits a beat."""
+        pauses = self.epilogue.split - 1 if self.epilogue else 0
+        return self.kernel.exact_trips + pauses * self.kernel.output.number
+
+    def parts(self) -> list[Part]:
+        return list(self._parts)
+
+    @cached_property
+    def _parts(self) -> list[Part]:
+        return self.kernel.parts() + (self.epilogue.parts() if self.epilogue else [])
+
+
+@dataclass(frozen=True)
+class Port:
+    name: str
+    channel: Channel
+    shape: Shape
+    """Of one frame, as packed."""
+
+
+class Fifo(NamedTuple):
+    """An inner stream, with its layers by their numbers."""
+
+    channel: Channel
+    writer: int
+    reader: int
+    operand: int
+    """Which of the reader's inputs it is."""
+
+
+@dataclass(frozen=True)
+class Design:
+    options: Options
+    target: Target
+    inputs: tuple[Port, ...]
+    outputs: tuple[Port, ...]
+    layers: tuple[Layer, ...]
+    """Each after those that it reads."""
+    depths: Mapping[str, int] = field(default_factory=dict)
+    """Of each inner stream, by identifier."""
+    period: int = 0
+    """In io_stream, the clocks a frame that the FIFOs are sized to sustain."""
+    interval: int = 1
+    """In io_parallel, the clocks per call that are asked of the tool."""
+    warnings: tuple[str, ...] = ()
+    idle_options: tuple[tuple[str, str], ...] = ()
+    """The keys of the option `layers`, each with an option that had no effect there."""
+
+    @property
+    def inner_channels(self) -> list[Channel]:
+        ports = {port.channel for port in self.outputs}
+        return [channel for layer in self.layers for channel in layer.outputs if channel not in ports]
+
+    @property
+    def fifos(self) -> list[Fifo]:
+        """In the order of their readers."""
+        writers = {channel: at for at, layer in enumerate(self.layers) for channel in layer.outputs}
+        return [
+            Fifo(channel, writers[channel], at, operand)
+            for at, layer in enumerate(self.layers)
+            for operand, channel in enumerate(layer.inputs)
+            if channel in writers
+        ]

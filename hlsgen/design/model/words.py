@@ -1,0 +1,40 @@
+"""How a port whose beat is one word lays out its lanes: the formats `bits` and `dma`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ...options import PortFormat
+from ...types import Type
+from ..numbers import ceil_div
+
+
+def lane_bits_of(type: Type, format: PortFormat) -> int:
+    return 8 * type.code_dtype.itemsize if format == "dma" else type.width
+
+
+@dataclass(frozen=True)
+class Word:
+    format: PortFormat
+    lane_bits: int
+    lanes: int
+    frame_beats: int
+    last_lanes: int
+    """Those that are no padding, in a frame's last beat."""
+
+    @property
+    def bytes(self) -> int:
+        return ceil_div(self.lanes * self.lane_bits, 8)
+
+    @property
+    def last_bytes(self) -> int:
+        return ceil_div(self.last_lanes * self.lane_bits, 8)
+
+    @property
+    def frame_bytes(self) -> int:
+        return (self.frame_beats - 1) * self.bytes + self.last_bytes
+
+    @property
+    def spelling(self) -> str:
+        """In C++: see formats/plain.h."""
+        return f"nnet::{self.format}_format<{self.lane_bits}, {self.lanes}>"

@@ -1,0 +1,84 @@
+"""From the graph that the passes leave to a design, within the options' budget of multipliers."""
+
+import warnings
+from dataclasses import replace
+from functools import cache
+
+import msgspec
+
+from ...errors import DesignWarning, Error, warn
+from ...graph.node import Graph
+from ...options import Options
+from ..fifos.depths import with_depths
+from ..fifos.forced import check_forced_depths
+from ..model.design import Design
+from ..model.parts import multipliers_in
+from ..model.target import Target
+from ..resources.devices import find_device
+from ..resources.fit import Folder, misfit
+from .adapters import with_adapters
+from .parallel import plan_parallel
+from .streams import plan_streams
+
+_LONGEST_TARGET = 1 << 30
+
+
+def plan_design(graph: Graph, options: Options, target: Target, part: str) -> Design:
+    folded = _within_multipliers(graph, options, target) if options.max_multipliers else options
+    design = replace(_kernels(graph, folded, target), options=options)
+    for message in design.warnings:
+        warn(message)
+    slowest = max(design.layers, key=lambda layer: layer.trips)
+    if options.streams and options.target_cycles and slowest.trips > options.target_cycles:
+        remedy = "the target or `max_multipliers`" if options.max_multipliers else "the target or `lanes`"
+        warn(
+            f"target_cycles {options.target_cycles} is missed: "
+            f"layer {slowest.names[0]!r} needs {slowest.trips} clocks a frame; raise {remedy}"
+        )
+    if options.streams:
+        design = with_adapters(design, graph)
+        check_forced_depths(design, graph)
+        design = with_depths(design)
+    if (device := find_device(part)) and (problem := misfit(design, device, _folder(graph, options, target))):
+        warn(problem)
+    return design
+
+
+def _kernels(graph: Graph, options: Options, target: Target) -> Design:
+    return (plan_streams if options.streams else plan_parallel)(graph, options, target)
+
+
+def _folder(graph: Graph, options: Options, target: Target) -> Folder:
+    """For trials, and so without warnings."""
+
+    @cache
+    def folded_for(cycles: int) -> Design:
+        with warnings.catch_warnings(action="ignore", category=DesignWarning):
+            return _kernels(graph, msgspec.structs.replace(options, target_cycles=cycles), target)
+
+    return folded_for
+
+
+def _within_multipliers(graph: Graph, options: Options, target: Target) -> Options:
+    """The options with the shortest `target_cycles` that keeps within `max_multipliers`, found by bisection."""
+    folded_for = _folder(graph, options, target)
+
+    def tried(cycles: int) -> tuple[int, int]:
+        """The multipliers, and the clocks of the slowest kernel."""
+        design = folded_for(cycles)
+        clocks = max(layer.trips for layer in design.layers) if options.streams else cycles
+        return sum(multipliers_in(layer.parts()) for layer in design.layers), clocks
+
+    budget, (fewest, slowest) = options.max_multipliers or 0, tried(_LONGEST_TARGET)
+    if fewest > budget:
+        raise Error(
+            f"max_multipliers {budget} is too few: with every layer folded as far as it goes, "
+            f"the design takes {fewest}; raise it, or remove a layer's own `reuse_factor`"
+        )
+    # No layer need be faster than the slowest one can be.
+    too_short = max(tried(1)[1], options.target_cycles or 1) - 1
+    enough = max(slowest, too_short + 1)
+    while enough - too_short > max(too_short // 1000, 1):
+        middle = max(round((too_short * enough) ** 0.5), too_short + 1)
+        too_short, enough = (too_short, middle) if tried(middle)[0] <= budget else (middle, enough)
+    return msgspec.structs.replace(options, target_cycles=enough)

@@ -1,0 +1,59 @@
+// Products of vectors with a constant, block-diagonal matrix: MatMul, Gemm and the core of Conv.
+// CFG is a TILE of blocks/products.h, and also has:
+//
+//   CFG::trips, epilogue   as in elementwise.h
+//   CFG::input_folds       beats of a group's vector
+//   CFG::output_folds      how often that vector is used
+//   CFG::distance          the dependence distance
+//   CFG::vectors           in io_parallel, the vectors of a call
+#ifndef NNET_KERNELS_DENSE_H
+#define NNET_KERNELS_DENSE_H
+
+#include "../../blocks/outlet.h"
+#include "../../blocks/products.h"
+
+NNET_BEGIN
+
+template <class CFG, class OUT, class IN> NNET_KERNEL void dense(OUT &out, IN &in) {
+    typedef folded_product<CFG, CFG::input_folds, CFG::output_folds, CFG::distance> product_t;
+    static_assert(CFG::weight::rows % (CFG::input_folds * CFG::output_folds) == 0, "weight needs a row for each fold");
+    static_assert(CFG::epilogue::lanes == CFG::groups * CFG::outputs, "the epilogue must take one clock's sums");
+    NNET_LINE_RAM(product_t::line_t, ram)
+    NNET_STATE(product_t, product)
+    NNET_STATE(counter<CFG::weight::rows>, row)
+    NNET_STATE(outlet<typename CFG::epilogue>, result)
+    NNET_STATE(countdown<CFG::trips>, left)
+
+    NNET_DISTANCE_BEFORE(ram, CFG::distance)
+    NNET_EACH_CLOCK(left.any()) {
+        NNET_PIPELINE
+        NNET_DISTANCE(ram, CFG::distance)
+        if (result.ready()) {
+            typename product_t::beat_t x;
+            if (product.replays()) {
+                NNET_LINE_READ(product.vector, ram, x)
+            } else {
+                if (!arrived(in)) continue;
+                x = in.read();
+            }
+            if (product.stores()) NNET_LINE_WRITE(product.vector, ram, x, 0)
+            if (product.add(x, row.value)) result.put(out, product.sums);
+            row.advance();
+        }
+        result.send(out);
+        left.spend();
+    }
+}
+
+// Everything is unrolled. The tool shares multipliers as far as the top function's interval lets it.
+template <class CFG, class OUT, class IN> NNET_INLINE void dense_parallel(OUT *out, const IN *in) {
+    const int inputs = CFG::groups * CFG::inputs, outputs = CFG::groups * CFG::outputs;
+    static_assert(CFG::epilogue::lanes == CFG::vectors * outputs, "the epilogue must take all sums");
+    NNET_WIRES(typename CFG::sum_t, sums, CFG::vectors * outputs)
+    NNET_UNROLL(v, CFG::vectors) multiply<CFG>(in, v * inputs, 0, true, sums, v * outputs);
+    CFG::epilogue::apply(out, 0, sums);
+}
+
+NNET_END
+
+#endif
