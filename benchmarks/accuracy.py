@@ -51,7 +51,7 @@ def rows(public):
     def uniform(count, shape, low=0, high=1):
         return rng.uniform(low, high, (count, 1, *shape)).astype(np.float32)
 
-    unit = Path(__file__).parent.parent / "tests/exports/shuffle_unit.brevitas.onnx"
+    unit = Path(__file__).parent.parent / "tests/data/exports/shuffle_unit.brevitas.onnx"
     yield row("shuffle_unit", unit, uniform(200, (3, 8, 16), -4, 4))
     picture = tensor_file("bsd300x3-espcn/test_data/input_0.pb")[None]
     yield row("ESPCN, test image", QONNX_DATA / "bsd300x3-espcn/subpixel/quant_model.onnx", picture)
@@ -80,7 +80,7 @@ def rows(public):
 
 def export_rows():
     """PyTorch's and Brevitas' exports of whole networks, on inputs within 1 of zero."""
-    rng, folder = np.random.default_rng(0), Path(__file__).parent.parent / "tests/exports/networks"
+    rng, folder = np.random.default_rng(0), Path(__file__).parent.parent / "tests/data/exports/networks"
     for name in EXPORTS:
         model = onnx.load(next(folder.glob(f"{name}.*.onnx")))
         shape = [size.dim_value for size in model.graph.input[0].type.tensor_type.shape.dim]

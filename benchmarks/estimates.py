@@ -19,7 +19,7 @@ from hlsgen.store.contents import open_contents
 
 TESTS = Path(__file__).parent.parent / "tests"
 sys.path.insert(0, str(TESTS))
-from networks import quantized_cnn, quantized_mlp  # noqa: E402
+from support.networks import quantized_cnn, quantized_mlp  # noqa: E402
 
 SHOWN = ("lut", "ff", "bram18", "dsp")
 TABLE = np.random.default_rng(0).permutation(256)
@@ -60,7 +60,7 @@ CALIBRATION = {
     "pad and slice": (built((32, 32), lambda x: x.pad([(1, 1), (3, 5)])[::2, 2:34]), {"lanes": 4}),
     "table": (built((256,), lambda x: x[TABLE]), {"lanes": 4}),
     "swap 45 x 70": (built((45, 70), lambda x: x.T, "int8"), {"lanes": 8, "packing": "dense"}),
-    "patches": (TESTS / "exports/patches.legacy.onnx", {"lanes": 4}),
+    "patches": (TESTS / "data/exports/patches.legacy.onnx", {"lanes": 4}),
 }
 
 HELD_OUT = {
@@ -82,8 +82,8 @@ HELD_OUT = {
     "swap 53 x 90": (built((53, 90), lambda x: x.T, "int12"), {"lanes": 6, "packing": "dense"}),
     "RGB to planes": (built((48, 64, 3), lambda x: x.transpose(2, 0, 1), "uint8"), {"lanes": 4, "packing": "dense"}),
     "flip and mean": (built((60, 48), lambda x: x.flip(0) - x.mean(1, keepdims=True)), {"lanes": 4}),
-    "space to depth": (TESTS / "exports/focus.legacy.onnx", {"lanes": 4}),
-    "mirror pad": (TESTS / "exports/mirror_pad.legacy.onnx", {"lanes": 2}),
+    "space to depth": (TESTS / "data/exports/focus.legacy.onnx", {"lanes": 4}),
+    "mirror pad": (TESTS / "data/exports/mirror_pad.legacy.onnx", {"lanes": 2}),
 }
 
 

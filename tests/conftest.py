@@ -8,7 +8,7 @@ from hlsgen.rtl import tools
 
 
 def pytest_addoption(parser):
-    parser.addoption("--update-snapshots", action="store_true", help="write tests/snapshots anew")
+    parser.addoption("--update-snapshots", action="store_true", help="write tests/data/snapshots anew")
 
 
 @pytest.fixture

@@ -201,7 +201,7 @@ def test_the_format_version_is_checked(tmp_path):
 
 
 def test_a_stored_project_of_format_1_opens_whole(tmp_path):
-    shutil.unpack_archive(ROOT / "tests/formats/project-1.tar.gz", tmp_path, filter="data")
+    shutil.unpack_archive(ROOT / "tests/data/formats/project-1.tar.gz", tmp_path, filter="data")
     project = hlsgen.load(tmp_path)
     assert project.verify().source["share_close"] > 0.9
     assert project.report().to_dict()["fifos"]

@@ -6,9 +6,9 @@ import shutil
 
 import numpy as np
 import pytest
-from networks import quantized_cnn, quantized_mlp
 from support import ROOT, Cases, cli, concatenate, edit, node, onnx_model, single
-from test_graphs import random_model, random_options
+from support.networks import quantized_cnn, quantized_mlp
+from support.random_graphs import random_model, random_options
 
 import hlsgen
 from hlsgen.backend import find_backend
@@ -121,7 +121,7 @@ def test_the_verilog_follows_the_cpp(tmp_path):
 
 @pytest.mark.parametrize("archive", ["project-1", "project-1-quantized", "project-2"])
 def test_an_older_project_gets_todays_firmware_unless_it_was_edited(tmp_path, archive):
-    shutil.unpack_archive(ROOT / f"tests/formats/{archive}.tar.gz", tmp_path, filter="data")
+    shutil.unpack_archive(ROOT / f"tests/data/formats/{archive}.tar.gz", tmp_path, filter="data")
     stored = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
     project = hlsgen.load(next(tmp_path.rglob("hlsgen.json")).parent)
     assert project.verify(samples=2, **RTL).passed
