@@ -1,97 +1,146 @@
-"""Whole networks against qonnx's executor. C simulation must equal the golden model for each.
+"""How right whole networks are with default options, on samples that their conversion has not seen.
 
-usage: accuracy.py [FOLDER OF PUBLIC MODELS]
+usage: accuracy.py [FOLDER OF PUBLIC MODELS] [models] [random] [time] [trade]
 """
 
+import os
+import subprocess
 import sys
 import tempfile
+import time
+import warnings
+from collections import Counter
 from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
-import onnx
+from float_networks import FloatNetwork
 
 import hlsgen
+from hlsgen.frontends.read import read
+from hlsgen.frontends.sources import open_source
+from hlsgen.lowering.precision.comparison import errors, scale_of
 from hlsgen.report.text import columns
-from hlsgen.sim.source import SourceModel
 
+ROOT = Path(__file__).parent.parent
 QONNX_DATA = Path(str(files("qonnx"))) / "data/onnx"
-EXPORTS = ("misc_ops", "mixer", "mbv3_se", "se56", "yolo5", "unet_bilinear", "unet_convt", "q_unet_convt")
-EXPORTS += ("deepsets_masked", "gru_unrolled", "encoder", "vit", "part", "q_mha", "lstm", "gru")
+NETWORKS = sorted((ROOT / "tests/data/exports/networks").glob("*.onnx"))
+EARLIER = "7ae569d"
+"""The last release in which every float took one type."""
+# The inputs' range, the number of samples, and how many others are given as calibration.
+PUBLIC = {
+    "TFC_1W1A": (0, 1, 200, 0),
+    "TFC_2W2A": (0, 1, 200, 0),
+    "kwsmlp_w3a3": (-40, 40, 200, 0),
+    "branched_model_ch_last": (-0.5, 0.5, 2, 0),
+    "qkeras_jettagging": (-2, 2, 500, 0),
+    "conv2d_small_mp_keras": (0, 1, 500, 0),
+    "espdl_mnist": (0, 1, 200, 0),
+    "gtcrn_simple": (-1, 1, 20, 0),
+    "yunet_s_320": (0, 255, 4, 4),
+}
+RANDOM_NETWORKS, RANDOM_SAMPLES = 500, 128
 
 
-def tensor_file(name):
-    return onnx.numpy_helper.to_array(onnx.load_tensor(str(QONNX_DATA / name)))
+def error_of(project, model, inputs):
+    """Of the golden model, in its worst output, as a share of that output's largest value or of a probability's 1."""
+    reading = read(model, [{"precision": "fixed<16,6>"}])
+    source = open_source(reading.source_file, reading.source, reading.graph)
+    ours, theirs = project.golden(inputs), source.run(inputs, list(project.output_shapes))
+    ours = ours if len(theirs) > 1 else dict.fromkeys(theirs, ours)
+    return max(errors(ours[name], values).max() / scale_of(source, name, values) for name, values in theirs.items())
 
 
-def row(name, model, x, **options):
-    """`x` has the samples of the one input, or of each input by its name."""
-    with tempfile.TemporaryDirectory() as folder:
-        project = hlsgen.convert(model, folder, **options)
-        inputs = x if isinstance(x, dict) else dict.fromkeys(project.input_shapes, x)
-        ours = project.verify(inputs).outputs
-        (theirs,) = (
-            SourceModel(project.path / "model/source.onnx", []).run(inputs, list(project.output_shapes)).values()
-        )
-    errors, largest = np.abs(ours - theirs), np.abs(theirs).max()
-    same_class = f"{np.mean(ours.argmax(-1) == theirs.argmax(-1)):.1%}" if ours.ndim == 3 else "-"
-    return [
-        name,
-        str(len(ours)),
-        f"{errors.max():.2g}",
-        f"{largest:.3g}",
-        f"{np.mean(errors <= largest / 1000):.2%}",
-        same_class,
-    ]
+def uniform(rng, model, low, high, count):
+    """An input called m is a mask, of the first few points."""
+    inputs = {}
+    for name, x in read(model, [{"precision": "fixed<16,6>"}]).graph.inputs.items():
+        inputs[name] = rng.uniform(low, high, (count, *x.shape)).astype(np.float32)
+        if name == "m":
+            counted = np.arange(x.size) <= rng.integers(x.size, size=(count, 1))
+            inputs[name] = counted.reshape(count, *x.shape).astype(np.float32)
+    return inputs
 
 
-def rows(public):
-    rng = np.random.default_rng(0)
-
-    def uniform(count, shape, low=0, high=1):
-        return rng.uniform(low, high, (count, 1, *shape)).astype(np.float32)
-
-    unit = Path(__file__).parent.parent / "tests/data/exports/shuffle_unit.brevitas.onnx"
-    yield row("shuffle_unit", unit, uniform(200, (3, 8, 16), -4, 4))
-    picture = tensor_file("bsd300x3-espcn/test_data/input_0.pb")[None]
-    yield row("ESPCN, test image", QONNX_DATA / "bsd300x3-espcn/subpixel/quant_model.onnx", picture)
-    digit = tensor_file("mnist-conv/test_data_set_0/input_0.pb")[None]
-    samples = np.concatenate([digit, uniform(32, (1, 28, 28), 0, 255)])
-    for label, x in (("test digit", digit), ("seeded", uniform(500, (1, 28, 28), 0, 255))):
-        yield row(f"mnist-conv, {label}", QONNX_DATA / "mnist-conv/model.onnx", x, calibration=samples)
-    if not public:
-        return
-    for name in ("TFC_1W1A", "TFC_2W2A"):
-        yield row(name, public / f"{name}.onnx", uniform(200, (1, 28, 28)))
-    yield row("kwsmlp_w3a3", public / "kwsmlp_w3a3.onnx", uniform(200, (1, 10, 49), -40, 40))
-    yield row("branched_model_ch_last", public / "branched_model_ch_last.onnx", uniform(2, (256, 256, 3), -0.5, 0.5))
-    jet, x = onnx.load(public / "qkeras_jettagging.onnx"), uniform(500, (16,), -2, 2)
-    yield row("qkeras_jettagging", jet, x)
-    jet.graph.output[0].name = jet.graph.node[-1].input[0]
-    yield row("qkeras_jettagging, before the Softmax", jet, x)
-    shape = (25, 25, 1)
-    yield row(
-        "conv2d_small_mp_keras",
-        public / "conv2d_small_mp_keras.onnx",
-        uniform(500, shape),
-        calibration=uniform(32, shape),
-    )
+def models(folder, public):
+    yield ["model", "types from", "samples", "largest error"]
+    listed = {path.name.split(".")[0]: (path, -1, 1, 100, 0) for path in NETWORKS}
+    listed["mnist-conv"] = QONNX_DATA / "mnist-conv/model.onnx", 0, 255, 500, 32
+    listed["ESPCN"] = QONNX_DATA / "bsd300x3-espcn/subpixel/quant_model.onnx", 0, 1, 1, 0
+    listed |= {name: (public / f"{name}.onnx", *row) for name, row in PUBLIC.items() if public}
+    for name, (path, low, high, count, seen) in listed.items():
+        rng = np.random.default_rng(0)
+        try:
+            calibration = uniform(rng, path, low, high, seen) if seen else None
+            project = hlsgen.convert(path, folder, calibration=calibration, force=True)
+            error = f"{error_of(project, path, uniform(rng, path, low, high, count)):.2%}"
+        except hlsgen.Error as refusal:
+            yield [name, "-", "-", "refused"]
+            print(refusal, file=sys.stderr)
+            continue
+        picked = project._contents.graph.picks.samples
+        yield [name, "calibration" if seen else "made-up samples" if picked else "quantizers", str(count), error]
 
 
-def export_rows():
-    """PyTorch's and Brevitas' exports of whole networks, on inputs within 1 of zero."""
-    rng, folder = np.random.default_rng(0), Path(__file__).parent.parent / "tests/data/exports/networks"
-    for name in EXPORTS:
-        model = onnx.load(next(folder.glob(f"{name}.*.onnx")))
-        shape = [size.dim_value for size in model.graph.input[0].type.tensor_type.shape.dim]
-        inputs = {"x": rng.uniform(-1, 1, (100, *shape)).astype(np.float32)}
-        for mask in model.graph.input[1:2] if name in ("deepsets_masked", "part") else ():
-            sizes = [size.dim_value for size in mask.type.tensor_type.shape.dim]
-            counted = np.arange(sizes[1]) <= rng.integers(sizes[1], size=(100, 1))  # from the first point to all
-            inputs["m"] = counted.reshape(100, *sizes).astype(np.float32)
-        yield row(name, model, inputs)
+def random_networks(folder, _):
+    yield ["calibration", "networks", "within 1%", "up to 2%", "further", "refused", "largest error"]
+    for is_calibrated in (True, False):
+        outcomes, worst = Counter(), 0
+        for seed in range(RANDOM_NETWORKS):
+            network = FloatNetwork(seed)
+            seen, unseen = network.samples(RANDOM_SAMPLES), network.samples(RANDOM_SAMPLES)
+            options = {"io_type": "io_parallel", "calibration": seen if is_calibrated else None}
+            try:
+                error = error_of(hlsgen.convert(network.model, folder, **options), network.model, {"x": unseen})
+            except hlsgen.Error:
+                outcomes["refused"] += 1
+                continue
+            outcomes["within" if error <= 0.01 else "near" if error <= 0.02 else "further"] += 1
+            worst = max(worst, error)
+        counts = [str(outcomes[key]) for key in ("within", "near", "further", "refused")]
+        yield [f"{RANDOM_SAMPLES} samples" if is_calibrated else "none", str(RANDOM_NETWORKS), *counts, f"{worst:.2%}"]
 
+
+def conversion_time(folder, _):
+    """Of the whole command, the best of three."""
+    earlier = folder / "earlier"
+    earlier.mkdir()
+    archive = subprocess.run(["git", "archive", EARLIER], cwd=ROOT, capture_output=True, check=True).stdout
+    subprocess.run(["tar", "-x", "-C", earlier], input=archive, check=True)
+    for name in ("backends", "nnet_utils", "templates"):
+        (earlier / name).rename(earlier / f"hlsgen_{name}")
+
+    def seconds(model, path):
+        start, words = time.perf_counter(), [sys.executable, "-m", "hlsgen", "convert", model, "-o", "p", "--force"]
+        with tempfile.TemporaryDirectory() as place:
+            subprocess.run(
+                words, cwd=place, env=os.environ | {"PYTHONPATH": str(path)}, capture_output=True, check=True
+            )
+        return time.perf_counter() - start
+
+    yield ["model", f"{EARLIER}, s", "now, s", "ratio"]
+    for model in NETWORKS:
+        before, now = np.min([[seconds(model, path) for path in (earlier, ROOT)] for _ in range(3)], axis=0)
+        yield [model.name.split(".")[0], f"{before:.2f}", f"{now:.2f}", f"{now / before:.2f}"]
+
+
+def trade(folder, _):
+    yield ["accuracy", "largest error", "LUTs", "DSPs", "weight bits"]
+    model = ROOT / "tests/data/exports/networks/resnet8.dynamo.onnx"
+    inputs = uniform(np.random.default_rng(0), model, -1, 1, 100)
+    for accuracy in (0.1, 0.03, 0.01, 0.003, 0.001):
+        project = hlsgen.convert(model, folder, accuracy=accuracy)
+        layers = project._contents.manifest.layers
+        sizes = [sum(layer.resources[kind] for layer in layers) for kind in ("lut", "dsp")]
+        sizes.append(sum(layer.weight_bits for layer in layers))
+        yield [f"{accuracy:g}", f"{error_of(project, model, inputs):.2%}", *(f"{size:,}" for size in sizes)]
+
+
+TABLES = {"models": models, "random": random_networks, "time": conversion_time, "trade": trade}
 
 if __name__ == "__main__":
-    heading = ["model", "samples", "largest error", "largest output", "within 0.1% of that", "same class"]
-    print(columns([heading, *rows(Path(sys.argv[1]) if sys.argv[1:] else None), *export_rows()]))
+    warnings.simplefilter("ignore", hlsgen.DesignWarning)
+    public = next((Path(word) for word in sys.argv[1:] if word not in TABLES), None)
+    for name in [word for word in sys.argv[1:] if word in TABLES] or TABLES:
+        with tempfile.TemporaryDirectory() as folder:
+            print(columns(list(TABLES[name](Path(folder), public))), end="\n\n", flush=True)

@@ -117,11 +117,11 @@ def apart(function, *args):
 
 
 def source_result(model, x):
-    from hlsgen.sim.source import SourceModel
+    from hlsgen.frontends.sources.onnx_model import OnnxModel
 
     with tempfile.TemporaryDirectory() as folder:
         project = hlsgen.convert(model, folder)
-        source = SourceModel(project.path / "model/source.onnx", [])
+        source = OnnxModel((project.path / "model/source.onnx").read_bytes(), [])
         (y,) = source.run(dict.fromkeys(project.input_shapes, x[None]), list(project.output_shapes)).values()
     return y.ravel()
 

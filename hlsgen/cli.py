@@ -24,6 +24,7 @@ Outcome = tuple[dict[str, Any], str]
 _VALUES = {"backend": "NAME", "io_type": "NAME", "precision": "TYPE", "part": "NAME", "project_name": "NAME"}
 _VALUES |= {
     "calibration": "FILE",
+    "accuracy": "SHARE",
     "clock_period": "NS",
     "packing": "NAME",
     "port_format": "NAME",
@@ -198,7 +199,7 @@ def convert(**conversion: Any) -> Outcome:
 @click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="Seed of the generated samples.")
 @click.option("--simulator", default="portable", metavar="NAME", help="portable, vendor or rtl.  [default: portable]")
 @click.option("--vendor-include", type=_PATH, metavar="DIR", help="Folder of the vendor's headers.")
-@click.option("--tolerance", type=float, metavar="T", help="Also fail if an output is further from the ONNX model.")
+@click.option("--tolerance", type=float, metavar="T", help="Largest error against the source model that passes.")
 def csim(
     input_file: Path | None,
     output_file: Path | None,

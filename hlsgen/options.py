@@ -9,6 +9,7 @@ import msgspec
 from .errors import Error, about, unknown
 
 DEFAULT_PRECISION = "fixed<16,6,RND_CONV,SAT>"
+DEFAULT_ACCURACY = 0.01
 QUANTIZED_INPUT_PRECISION = "fixed<32,8,RND_CONV,SAT>"
 IO_TYPES = ("io_stream", "io_parallel")
 
@@ -45,6 +46,7 @@ class Options(msgspec.Struct, frozen=True, omit_defaults=True):
     backend: str = "vitis"
     io_type: Literal["io_stream", "io_parallel"] = "io_stream"
     precision: str | None = None
+    accuracy: Annotated[float, msgspec.Meta(gt=0, le=1)] | None = None
     lanes: Count | None = None
     frames_per_call: Count = 1
     free_running: bool = False
@@ -88,7 +90,8 @@ class Options(msgspec.Struct, frozen=True, omit_defaults=True):
 HELP = {
     "backend": "vivado, vitis or oneapi.  [default: vitis]",
     "io_type": "io_stream or io_parallel.  [default: io_stream]",
-    "precision": f"Type of float inputs, float weights and their layers' results.  [default: {DEFAULT_PRECISION}]",
+    "precision": "Type of float inputs, float weights and their layers' results.  [default: picked for each]",
+    "accuracy": f"Error that picked types may cause, as a share of each output.  [default: {DEFAULT_ACCURACY}]",
     "lanes": "Most elements in one beat.  [default: the innermost axis]",
     "frames_per_call": "Samples that one call of the top function handles.  [default: 1]",
     "free_running": "No start or done: frames overlap without end.",
@@ -103,7 +106,7 @@ HELP = {
     "clock_period": "Clock period in ns.  [default: 5]",
     "project_name": "Name of the top function and its files.  [default: myproject]",
     "namespace": "C++ namespace around all that the firmware declares.",
-    "calibration": "File of sample inputs from which integer bits are picked.",
+    "calibration": "File of sample inputs from which types are picked.",
     "dims": "Size of a symbolic dimension, as NAME=SIZE. Repeat the flag for each.",
 }
 _TABLES: dict[str, type[msgspec.Struct] | None] = {

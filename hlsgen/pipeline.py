@@ -26,7 +26,7 @@ from .progress import working
 from .project import Project
 from .samples.encoding import pack
 from .samples.stimuli import bench_codes
-from .store.contents import GRAPH_FILE, SOURCE_FILE, Contents, PathLike
+from .store.contents import GRAPH_FILE, Contents, PathLike
 from .store.folder import current_manifest, digest, write_project
 from .store.graph_file import dump_graph
 from .store.outputs import describe_sources
@@ -66,7 +66,7 @@ def convert_with(
         reads = [*reads, *sources]
         check_apart(writes, reads)
         options, graph, backend = reading.options, reading.graph, find_backend(reading.options.backend)
-        stored = {GRAPH_FILE: dump_graph(graph)} | ({SOURCE_FILE: reading.source} if reading.source else {})
+        stored = {GRAPH_FILE: dump_graph(graph)} | ({reading.source_file: reading.source} if reading.source else {})
         fingerprint = digest(
             msgspec.json.encode([__version__, options, reading.typical, *map(digest, stored.values())])
         )

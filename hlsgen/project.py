@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .errors import Error, about, unknown
-from .graph import golden, layers
+from .graph import layers
 from .samples import host
 from .samples.encoding import encode_inputs
+from .sim import refusals
 from .sim.simulator import Simulator
 from .store.contents import Contents, PathLike, open_contents
 from .store.folder import check_writable, in_use
@@ -65,16 +66,28 @@ class Project:
         return {name: x.shape for name, x in self._contents.graph.outputs.items()}
 
     def predict(self, x: Any, simulator: str = "portable", vendor_include: PathLike | None = None) -> Any:
-        """Run the firmware in C simulation, or its Verilog. It is compiled on first use, and after a change."""
+        """Run the firmware in C simulation, or its Verilog. It is compiled on first use, and after a change.
+
+        Samples that saturate or vanish in a type that hlsgen picked are refused.
+        """
         with self._own_folder() as contents:
-            batch = contents.batch(x)
-            return batch.returned(_simulator(contents, simulator, vendor_include).run(batch.arrays))
+            batch, firmware = contents.batch(x), _simulator(contents, simulator, vendor_include)
+            refusals.check_ports(contents.graph, batch.arrays)
+            results = firmware.run(batch.arrays)
+            # Only the portable simulator counts saturations, and only the golden model knows their layers.
+            may_saturate = firmware.kind != "portable" or getattr(firmware, "saturated", True)
+            if may_saturate and refusals.can_saturate(contents.graph):
+                refusals.run_golden(contents.graph, batch.arrays)
+            refusals.check_small_results(contents, batch.arrays, results)
+            return batch.returned(results)
 
     def golden(self, x: Any) -> Any:
-        """Run the numpy model, which gives the same bits as the firmware."""
+        """Run the numpy model, which gives the same bits as the firmware, and refuses the same samples."""
         batch, graph = self._contents.batch(x), self._contents.graph
-        codes = golden.run(graph, encode_inputs(graph, batch.arrays)[0])
-        return batch.returned({name: node.type.values(codes[name]) for name, node in graph.outputs.items()})
+        refusals.check_ports(graph, batch.arrays)
+        results = refusals.run_golden(graph, batch.arrays)
+        refusals.check_small_results(self._contents, batch.arrays, results)
+        return batch.returned(results)
 
     def trace(self, x: Any) -> dict[str, Array]:
         """Each layer's real values in the numpy model, by the layer's name, with samples stacked as in `x`."""
@@ -88,7 +101,9 @@ class Project:
     def pack(self, x: Any) -> Any:
         """Samples as the bytes that a DMA sends, frame after frame. Several inputs travel as a dict."""
         ports = self._contents.host_ports(inputs=True)
-        codes = encode_inputs(self._contents.graph, self._contents.batch(x).arrays)[0]
+        arrays = self._contents.batch(x).arrays
+        refusals.check_ports(self._contents.graph, arrays)
+        codes = encode_inputs(self._contents.graph, arrays)[0]
         return host.one_or_all({port.name: port.to_bytes(codes[port.name]) for port in ports})
 
     def unpack(self, data: Any) -> Any:
@@ -110,8 +125,8 @@ class Project:
     ) -> Verification:
         """Compare C simulation with the golden and the source model, on `x` or on seeded and extreme inputs.
 
-        Raises MismatchError unless the firmware and the golden model agree bit for bit,
-        and no output is further than `tolerance` from the source model.
+        Raises MismatchError unless the firmware and the golden model agree bit for bit, and each output is near the
+        source model's: within `accuracy` for picked types, within a tenth for named ones, or else within `tolerance`.
         """
         from .sim.verify import verify
 

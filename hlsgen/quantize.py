@@ -48,11 +48,6 @@ def round_codes(codes: Array, dropped: int, rounding: str) -> Array:
     return np.asarray(below + (rest > half))
 
 
-def nearest_codes(values: Array, fraction: int) -> tuple[Array, int]:
-    """Real constants as the nearest codes with that many fractional bits, and that fraction."""
-    return np.asarray(np.rint(values * 2.0**fraction), np.int64), fraction
-
-
 def fit_codes(codes: Array, target: Type) -> tuple[Array, int]:
     """Whole numbers brought into the type's range, and how many were outside it."""
     low, high = target.saturated_low, target.high

@@ -6,28 +6,27 @@ converted, since `precision` and the options of layers and ports have a say in i
 
 from __future__ import annotations
 
-import warnings
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from .. import limits
-from ..errors import DesignWarning, Error, about
+from ..errors import Error, about
 from ..graph import copy as copies
-from ..graph import elementwise, permute, reduce
-from ..graph.node import Graph, Node, Signature, Source, apply, in_order, named, source
+from ..graph import elementwise, permute
+from ..graph.node import Node, Signature, Source, apply, in_order, source
+from ..graph.real import RealTensor
 from ..graph.reduce import Axes
 from ..lowering.precision.policy import Precision
 from ..options import Options
 from ..permute_config import integers
 from ..samples.host import plain_array
 from ..types import Array, Shape, Type, parse_type
-from . import weighted
+from . import recipes
+from .recipes import Recipe
 
-Recipe = Callable[..., Node]
-"""Takes a Precision and the operands' nodes."""
 _ANY_TYPE = Type(53, 53, True)
 
 
@@ -41,11 +40,8 @@ class Tensor:
             raise Error(f"{op}: the operands must be tensors, made from hlsgen.Input")
         self._op, self._recipe, self._name = op, recipe, name
         self._operands = tuple(operands)
-        with warnings.catch_warnings(action="ignore", category=DesignWarning):
-            self._draft: Node = _of_any_type(self._build(Precision(Options()), op, [x._draft for x in operands]))
-
-    def _build(self, precision: Precision, name: str, operands: Sequence[Node]) -> Node:
-        return precision.narrowing.layer(name, lambda narrow: self._recipe(precision, *map(narrow, operands)))
+        drafts = [RealTensor(x._draft) for x in operands]
+        self._draft: Node = _of_any_type(recipe.run(Precision(Options()), drafts).node)
 
     @property
     def shape(self) -> Shape:
@@ -62,46 +58,48 @@ class Tensor:
     def __repr__(self) -> str:
         return f"<hlsgen.Tensor {self._name or self._op} {self.shape}>"
 
-    def _then(self, op: str, function: Callable[..., Node], *args: Any) -> Tensor:
+    def _then(self, op: str, recipe: Callable[..., Recipe], *args: Any) -> Tensor:
         with about(op):
-            args = _snapshot(args)
-            return Tensor(op, lambda _, x: function(x, *args), [self])
+            return Tensor(op, recipe(*_snapshot(args)), [self])
+
+    def _move(self, op: str, function: Callable[..., Node], *args: Any) -> Tensor:
+        return self._then(op, recipes.move, function, *args)
 
     def named(self, name: str) -> Tensor:
         """The same layer, under the name that `layers` options, reports and the firmware use."""
         if not self._operands:
-            return Tensor("identity", lambda _, x: x, [self], str(name))
+            return Tensor("identity", recipes.move(lambda x: x), [self], str(name))
         return Tensor(self._op, self._recipe, self._operands, str(name))
 
     def transpose(self, *perm: Any) -> Tensor:
-        return self._then("transpose", permute.transpose, _spread(perm) if perm else None)
+        return self._move("transpose", permute.transpose, _spread(perm) if perm else None)
 
     @property
     def T(self) -> Tensor:
         return self.transpose()
 
     def swapaxes(self, axis1: int, axis2: int) -> Tensor:
-        return self._then("swapaxes", permute.swapaxes, axis1, axis2)
+        return self._move("swapaxes", permute.swapaxes, axis1, axis2)
 
     def moveaxis(self, source: int, destination: int) -> Tensor:
-        return self._then("moveaxis", permute.moveaxis, source, destination)
+        return self._move("moveaxis", permute.moveaxis, source, destination)
 
     def reshape(self, *shape: Any) -> Tensor:
-        return self._then("reshape", permute.reshape, _spread(shape))
+        return self._move("reshape", permute.reshape, _spread(shape))
 
     def flatten(self) -> Tensor:
-        return self._then("flatten", permute.reshape, -1)
+        return self._move("flatten", permute.reshape, -1)
 
     ravel = flatten
 
     def squeeze(self, axis: Axes = None) -> Tensor:
-        return self._then("squeeze", permute.squeeze, axis)
+        return self._move("squeeze", permute.squeeze, axis)
 
     def expand_dims(self, axis: Iterable[int] | int) -> Tensor:
-        return self._then("expand_dims", permute.expand_dims, axis)
+        return self._move("expand_dims", permute.expand_dims, axis)
 
     def __getitem__(self, key: Any) -> Tensor:
-        return self._then("slice", copies.index, key)
+        return self._move("slice", copies.index, key)
 
     def __iter__(self) -> Any:
         if not self.shape:
@@ -109,67 +107,66 @@ class Tensor:
         return (self[at] for at in range(self.shape[0]))
 
     def take(self, indices: Any, axis: int | None = None) -> Tensor:
-        return self._then("take", copies.take, _array(indices), axis)
+        return self._move("take", copies.take, _array(indices), axis)
 
     def flip(self, axis: Axes = None) -> Tensor:
-        return self._then("flip", copies.flip, axis)
+        return self._move("flip", copies.flip, axis)
 
     def roll(self, shift: Iterable[int] | int, axis: Axes = None) -> Tensor:
-        return self._then("roll", copies.roll, shift, axis)
+        return self._move("roll", copies.roll, shift, axis)
 
     def repeat(self, repeats: int, axis: int | None = None) -> Tensor:
-        return self._then("repeat", copies.repeat, repeats, axis)
+        return self._move("repeat", copies.repeat, repeats, axis)
 
     def tile(self, reps: Iterable[int] | int) -> Tensor:
-        return self._then("tile", copies.tile, reps)
+        return self._move("tile", copies.tile, reps)
 
     def broadcast_to(self, shape: Iterable[int] | int) -> Tensor:
-        return self._then("broadcast_to", copies.broadcast_to, shape)
+        return self._move("broadcast_to", copies.broadcast_to, shape)
 
     def pad(self, pad_width: Any, mode: str = "constant", constant_values: float = 0) -> Tensor:
-        return self._then("pad", copies.pad, pad_width, str(mode).lower(), constant_values)
+        return self._then(
+            "pad", recipes.pad, pad_width, str(mode).lower(), constant_values, self._draft.type.kind == "float"
+        )
 
     def sum(self, axis: Axes = None, keepdims: bool = False) -> Tensor:
-        return self._then("sum", reduce.reduce, "sum", axis, keepdims)
+        return self._then("sum", recipes.reduction, "sum", axis, keepdims)
 
     def mean(self, axis: Axes = None, keepdims: bool = False) -> Tensor:
-        axis, keepdims = _snapshot((axis, keepdims))
-        with about("mean"):
-            return Tensor("mean", lambda precision, x: reduce.mean(x, axis, keepdims, precision.layer), [self])
+        return self._then("mean", recipes.reduction, "mean", axis, keepdims)
 
     def max(self, axis: Axes = None, keepdims: bool = False) -> Tensor:
-        return self._then("max", reduce.reduce, "max", axis, keepdims)
+        return self._then("max", recipes.reduction, "max", axis, keepdims)
 
     def min(self, axis: Axes = None, keepdims: bool = False) -> Tensor:
-        return self._then("min", reduce.reduce, "min", axis, keepdims)
+        return self._then("min", recipes.reduction, "min", axis, keepdims)
 
     amax, amin = max, min
 
     def argmax(self, axis: int | None = None, keepdims: bool = False) -> Tensor:
-        return self._then("argmax", reduce.arg_reduce, "argmax", axis, keepdims)
+        return self._then("argmax", recipes.reduction, "argmax", axis, keepdims)
 
     def argmin(self, axis: int | None = None, keepdims: bool = False) -> Tensor:
-        return self._then("argmin", reduce.arg_reduce, "argmin", axis, keepdims)
+        return self._then("argmin", recipes.reduction, "argmin", axis, keepdims)
 
     def astype(self, type: Any) -> Tensor:
         """A cast to an integer type truncates toward zero, as numpy's. A fixed type follows its modes."""
         spelling = str(getattr(type, "__name__", type))
-        cast = elementwise.cast_to_integer if "int" in spelling.lower() else elementwise.cast
-        return self._then("cast", cast, parse_type(spelling))
+        return self._then("cast", recipes.cast, parse_type(spelling), "int" in spelling.lower())
 
     def relu(self) -> Tensor:
-        return self._then("relu", elementwise.relu)
+        return self._then("relu", recipes.relu)
 
     def clip(self, min: Any = None, max: Any = None) -> Tensor:
         with about("clip"):
             low, high = (None if bound is None else _numbers(bound) for bound in (min, max))
-            return Tensor("clip", lambda precision, x: precision.clip(x, low, high), [self])
+            return Tensor("clip", recipes.clip(low, high), [self])
 
     def matmul(self, weights: Any) -> Tensor:
         """`self @ weights`, for constant weights or a second tensor. The product of two tensors is exact."""
         if isinstance(weights, Tensor):
             with about("matmul"):
-                return Tensor("matmul", weighted.matmul_of_tensors(), [self, weights])
+                return Tensor("matmul", recipes.matmul_of_tensors(), [self, weights])
         return self._product(weights, on_left=False)
 
     def __rmatmul__(self, weights: Any) -> Tensor:
@@ -179,7 +176,7 @@ class Tensor:
 
     def _product(self, weights: Any, on_left: bool) -> Tensor:
         with about("matmul"):
-            return Tensor("matmul", weighted.matmul(_numbers(weights), on_left), [self])
+            return Tensor("matmul", recipes.matmul(_numbers(weights), on_left), [self])
 
     def conv(
         self, weights: Any, bias: Any = None, strides: Any = 1, pads: Any = 0, dilations: Any = 1, group: int = 1
@@ -187,14 +184,13 @@ class Tensor:
         """ONNX's Conv, of (N, C, W) or (N, C, H, W), with constant weights of (outputs, C / group, *kernel)."""
         with about("conv"):
             constants = _numbers(weights), _numbers(0 if bias is None else bias)
-            return Tensor("conv", weighted.conv(*constants, strides, pads, dilations, group), [self])
+            return Tensor("conv", recipes.conv(*constants, strides, pads, dilations, group), [self])
 
     def _combine(self, kind: elementwise.Arithmetic, other: Any, swapped: bool = False) -> Tensor:
         with about(kind):
             if isinstance(other, Tensor):
-                return Tensor(kind, lambda precision, a, b: precision.combine(kind, a, b), [self, other])
-            values, order = _numbers(other), -1 if swapped else 1
-            return Tensor(kind, lambda precision, x: precision.combine(kind, *(x, values)[::order]), [self])
+                return Tensor(kind, recipes.of_tensors(kind), [self, other])
+            return Tensor(kind, recipes.with_constant(kind, _numbers(other), swapped), [self])
 
     def __add__(self, other: Any) -> Tensor:
         return self._combine("add", other)
@@ -211,7 +207,7 @@ class Tensor:
     def __truediv__(self, other: Any) -> Tensor:
         with about("divide"):
             divisor = _numbers(other)
-            return Tensor("divide", lambda precision, x: precision.divide(x, divisor), [self])
+            return Tensor("divide", recipes.divide(divisor), [self])
 
     def __neg__(self) -> Tensor:
         return self * -1
@@ -262,14 +258,14 @@ def _numbers(value: Any) -> Array:
 
 
 class Input(Tensor):
-    """A named input. With no type it takes the option `precision`."""
+    """A named input. With no type it takes the option `precision`, or one is picked."""
 
     def __init__(self, name: str, shape: Iterable[int] | int, type: Any = None) -> None:
         self.name = str(name)
         with about(f"input {self.name!r}"):
             sizes = integers("shape", shape)
             declared = None if type is None else parse_type(getattr(type, "__name__", type))
-        super().__init__("input", lambda precision: precision.input(self.name, sizes, declared), [], self.name)
+        super().__init__("input", recipes.port(self.name, sizes, declared), [], self.name)
         if declared:
             self._draft = source(sizes, declared)
 
@@ -277,7 +273,7 @@ class Input(Tensor):
 def concatenate(tensors: Sequence[Tensor], axis: int = 0) -> Tensor:
     axis = _snapshot(axis)
     with about("concatenate"):
-        return Tensor("concatenate", lambda _, *parts: copies.concatenate(parts, axis), list(tensors))
+        return Tensor("concatenate", recipes.join(lambda *parts: copies.concatenate(parts, axis)), list(tensors))
 
 
 def copy(
@@ -291,7 +287,9 @@ def copy(
     """`dst` with a box of size `range` replaced from `src`. With `repeat`, source indices wrap around."""
     range, src_offset, dst_offset, repeat = _snapshot((range, src_offset, dst_offset, repeat))
     with about("copy"):
-        return Tensor("copy", lambda _, a, b: copies.copy_box(a, b, range, src_offset, dst_offset, repeat), [src, dst])
+        return Tensor(
+            "copy", recipes.join(lambda a, b: copies.copy_box(a, b, range, src_offset, dst_offset, repeat)), [src, dst]
+        )
 
 
 def copy_channels(src: Tensor, dst: Tensor, range: int, src_offset: int = 0, dst_offset: int = 0) -> Tensor:
@@ -299,7 +297,9 @@ def copy_channels(src: Tensor, dst: Tensor, range: int, src_offset: int = 0, dst
     range, src_offset, dst_offset = _snapshot((range, src_offset, dst_offset))
     with about("copy_channels"):
         return Tensor(
-            "copy_channels", lambda _, a, b: copies.copy_channels(a, b, range, src_offset, dst_offset), [src, dst]
+            "copy_channels",
+            recipes.join(lambda a, b: copies.copy_channels(a, b, range, src_offset, dst_offset)),
+            [src, dst],
         )
 
 
@@ -326,37 +326,3 @@ class Model:
         for tensor in self._tensors[len(self.inputs) :]:
             if isinstance(tensor, Input):
                 raise Error(f"the outputs depend on input {tensor.name!r}; add it to `inputs`")
-
-
-def _layer_names(model: Model) -> dict[Tensor, str]:
-    output_names = {tensor: name for name, tensor in reversed(model.outputs.items())}
-    names, seen = {}, Counter[str]()
-    for tensor in model._tensors[len(model.inputs) :]:
-        seen[tensor._op] += 1
-        names[tensor] = tensor._name or output_names.get(tensor) or f"{tensor._op}_{seen[tensor._op]}"
-    return names
-
-
-def list_layers(model: Model) -> list[tuple[str, str]]:
-    """The name and the operation of each layer."""
-    return [(name, tensor._op) for tensor, name in _layer_names(model).items()]
-
-
-def read_model(model: Model, precision: Precision) -> tuple[Graph, dict[str, Node]]:
-    """The graph, and the result of each layer by its name."""
-    nodes: dict[Tensor, Node] = {each: each._recipe(precision) for each in model.inputs}
-    names = _layer_names(model)
-    # A tensor and its `named` copies are one layer, unless options give them different types.
-    twins: dict[object, list[Tensor]] = defaultdict(list)
-    for tensor, name in names.items():
-        twins[tensor._recipe, precision.types_asked_of(name)].append(tensor)
-    for tensors in twins.values():
-        first, own = tensors[0], [names[each] for each in sorted(tensors, key=lambda each: each._name is None)]
-        with about(f"layer {own[0]!r} ({first._op})"), named(*own):
-            precision.enter_layer(*own)
-            result = first._build(precision, own[0], [nodes[x] for x in first._operands])
-            nodes |= dict.fromkeys(tensors, precision.leave_layer(result))
-    outputs = {name: precision.output(name, nodes[tensor]) for name, tensor in model.outputs.items()}
-    precision.narrowing.warn()
-    results = {name: nodes[tensor] for tensor, name in names.items()}
-    return Graph({each.name: nodes[each] for each in model.inputs}, outputs), results

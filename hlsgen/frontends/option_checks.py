@@ -94,4 +94,6 @@ def _idle_options(options: Options, graph: Graph, precision: Precision) -> dict[
         causes["channels_last"] = "no port has a rank of 3 or more"
     if not precision.default_used:
         causes["precision"] = "every input and weight has a type of its own"
+    if options.precision:
+        causes["accuracy"] = "`precision` names the types"
     return {name: cause for name, cause in causes.items() if getattr(options, name)}

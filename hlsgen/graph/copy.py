@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import Error, unknown, warn
+from ..errors import Error, unknown
 from ..permute_config import integers
 from ..quantize import to_codes
 from ..types import Array, Shape, Type
 from .elementwise import common_type
-from .node import Node, Op, Signature, apply, axes_of, axis_of, check_shape, current_layer
+from .node import Node, Op, Signature, apply, axes_of, axis_of, check_shape
 from .permute import moveaxis, reshape
 from .record import Record
 
@@ -224,7 +224,6 @@ def _pad_code(value: float, type: Type) -> int:
         raise Error(f"the pad value must be one number, not {value!r:.60}")
     values = np.reshape(value, 1)
     if type.kind == "fixed" and values.dtype.kind == "f" and np.isinf(values[0]):
-        warn_about_infinite_pad(values[0])
         return type.high if values[0] > 0 else type.saturated_low
     code, overflowed = to_codes(values, type)
     if overflowed:
@@ -232,10 +231,11 @@ def _pad_code(value: float, type: Type) -> int:
     return int(code[0])
 
 
-def warn_about_infinite_pad(value: float) -> None:
-    warn(
-        f"layer {current_layer()!r}: fixed point has no {value}, so it pads with the "
-        f"{'highest' if value > 0 else 'lowest'} value of its type; a finite pad value picks another"
+def infinite_pad_error(value: float) -> Error:
+    """For where the end of the type's range cannot stand for that infinity."""
+    return Error(
+        f"fixed point has no {value} to pad with, unless only a {'minimum' if value > 0 else 'maximum'} reads the "
+        "result; pad with a finite value"
     )
 
 

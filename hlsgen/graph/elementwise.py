@@ -72,8 +72,9 @@ class Binary(Elementwise):
 @dataclass(frozen=True)
 class Cast(Elementwise):
     type: Type
+    picked: bool = False
 
-    stored = Record("Cast", "type")
+    stored = Record("Cast", "type", "picked")
 
     def dropped(self, x: Node) -> int:
         return x.type.fraction - self.type.fraction
@@ -238,13 +239,13 @@ def relu(x: Node) -> Node:
     return clip_codes(x, 0, None, 0)
 
 
-def cast(x: Node, target: Type) -> Node:
+def cast(x: Node, target: Type, picked: bool = False) -> Node:
     if target == x.type and not isinstance(x.op, Constant):
         return x
     require_fixed(x, f"a cast to {target}")
     if target.kind == "float":
         raise Error(f"a cast from {x.type} to {target} is not built; name a fixed type, as results come back as reals")
-    return apply_checked(Cast(target), x)
+    return apply_checked(Cast(target, picked), x)
 
 
 def cast_to_integer(x: Node, target: Type) -> Node:

@@ -23,7 +23,9 @@ def evaluate(node: Node, values: Mapping[Node, Array], samples: int, overflows: 
     return codes if isinstance(node.op, Constant) else np.broadcast_to(codes, (samples, *node.shape))
 
 
-def run(graph: Graph, inputs: Mapping[str, Array], overflows: Counter[str] | None = None) -> dict[str, Array]:
+def run(
+    graph: Graph, inputs: Mapping[str, Array], overflows: Counter[str] | None = None, picked_only: bool = False
+) -> dict[str, Array]:
     """Codes in, codes out, each with a leading axis of samples. `overflows` is filled in the order of the layers."""
     samples = len(next(iter(inputs.values())))
     results = {name: np.empty((samples, *node.shape), node.type.code_dtype) for name, node in graph.outputs.items()}
@@ -35,7 +37,8 @@ def run(graph: Graph, inputs: Mapping[str, Array], overflows: Counter[str] | Non
     for at in range(0, samples, batch):
         values = {node: inputs[name][at : at + batch] for name, node in graph.inputs.items()}
         for node in graph.nodes[len(graph.inputs) :]:
-            values[node] = evaluate(node, values, min(batch, samples - at), overflows)
+            counted = overflows if node.op.picked or not picked_only else None
+            values[node] = evaluate(node, values, min(batch, samples - at), counted)
             for operand in set(node.inputs) - outputs:
                 if last_reader[operand] is node:
                     del values[operand]

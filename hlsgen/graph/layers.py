@@ -1,7 +1,7 @@
 """The layers of the user's model, and where in the graph the result of each one is."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -20,11 +20,38 @@ class Layer:
     """The result's name in the source model, if there is one."""
 
 
+@dataclass(frozen=True)
+class Measured:
+    """One output, on the samples of the conversion."""
+
+    name: str
+    error: float
+    scale: float
+    """Its largest value, or 1 for a probability."""
+    is_probability: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Picks:
+    """The types that hlsgen picked, and what they rest on."""
+
+    accuracy: float | None = None
+    """What the outputs are held to. None if the user named a type, or the project is older than picked types."""
+    samples: int = 0
+    calibration: tuple[Array, ...] = ()
+    """For each input, the least and the greatest of its samples. Empty if the samples were made up."""
+    counts: tuple[tuple[str, int], ...] = ()
+    """The inputs that are masks or lengths, whatever their types hold, each with its greatest value."""
+    layers: tuple[str, ...] = ()
+    outputs: tuple[Measured, ...] = ()
+
+
 @dataclass(frozen=True, eq=False)
 class ModelGraph(Graph):
     """The graph as a front end read it, with the model's layers in their order."""
 
     layers: Mapping[str, Layer]
+    picks: Picks = field(default_factory=Picks)
 
     @cached_property
     def all_nodes(self) -> list[Node]:

@@ -52,6 +52,8 @@ class Op:
     """Whether a permute of an operand can vanish in it, so that it pays to push one this far."""
     is_matrix_product: ClassVar[bool] = False
     """Whether it has sums of products, which are wide and can be folded."""
+    picked: bool = False
+    """Whether hlsgen chose the range of its result, so that samples which leave that range are refused."""
 
     def __init_subclass__(cls) -> None:
         if "stored" in vars(cls):
@@ -169,8 +171,9 @@ class Source(Op):
 
     signature: Signature
     quantizer: Quantizer | None = None
+    picked: bool = False
 
-    stored = Record("Source", "signature", "quantizer")
+    stored = Record("Source", "signature", "quantizer", "picked")
 
     def infer(self, *inputs: Node) -> Signature:
         return self.signature
@@ -195,9 +198,9 @@ class Constant(Op):
         return Constant(self.codes.transpose(order), tuple(self.shape[axis] for axis in order), self.fraction)
 
 
-def source(shape: Sequence[int], type: Type, quantizer: Quantizer | None = None) -> Node:
+def source(shape: Sequence[int], type: Type, quantizer: Quantizer | None = None, picked: bool = False) -> Node:
     low, high = (quantizer.low, quantizer.high) if quantizer else (type.low, type.high)
-    return apply(Source(Signature(integers("shape", shape), type, low, high), quantizer))
+    return apply(Source(Signature(integers("shape", shape), type, low, high), quantizer, picked))
 
 
 def in_order(

@@ -53,6 +53,10 @@ class Scan(Op):
     stored = Record("Scan", "product", "states", "steps", "results", "shown")
     is_matrix_product = True
 
+    @property
+    def picked(self) -> bool:  # type: ignore[override]
+        return any(op.picked for op, _ in self.steps)
+
     def cell(self, node: Node) -> Cell:
         with named(*node.names):
             product, operands = _operands(node.inputs[0], self.product, self.states)

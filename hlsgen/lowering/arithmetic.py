@@ -5,17 +5,16 @@ from functools import partial
 
 import numpy as np
 
-from ..errors import warn
 from ..graph.elementwise import binary, cast, clip_codes, relu, round_to
 from ..graph.node import Node, named
 from ..graph.real import Pointwise, RealTensor
-from ..quantize import nearest_codes
 from ..types import Array, Type
 from .functions import powers
-from .functions import softmax as functions
 from .functions.chains import FITTED, Chain, one_table
 from .functions.powers import Accuracy
-from .precision.policy import FLOAT32_BITS, Encode, clip, combine, exact_codes, scaled_codes
+from .functions.tables import smooth_table
+from .precision.constants import FLOAT32_BITS, Encode, clip, combine, exact_codes, nearest_codes, scaled_codes
+from .precision.scales import exponents_of, levelled
 
 _WIDEST_FACTOR = 36
 _WIDEST_RESULT = 48
@@ -26,6 +25,8 @@ BETWEEN_QUANTIZERS = Accuracy(fraction=22)
 
 def materialize(value: RealTensor) -> Node:
     """The values themselves: exact where the parameters allow, else to float32's precision or a table's."""
+    if value.pending and (exponents := exponents_of(value)) is not None:
+        return levelled(value.node, exponents)
     x, pending = value.node, value.pending
     while pending:
         x, pending = _build_first(x, pending)
@@ -60,16 +61,12 @@ def build(function: Pointwise, x: Node, encode: Encode, accuracy: Accuracy = BET
         a, b = (narrowed(materialize(RealTensor(x, branch)), _WIDEST_OF_TWO) for branch in function.branches)
         return binary(function.kind, a, b)  # type: ignore[arg-type]
     if function.kind in FITTED:
-        table = one_table(x, [function])
-        assert table
-        return table
+        return smooth_table(x, lambda values: function(values).reshape(values.shape), accuracy.table_bits)
     if function.kind == "power":
         is_squared = function.a == 2 and x.type.fraction > 0
         return powers.power(narrowed(x, _WIDEST_OF_TWO) if is_squared else x, function.a.item(), accuracy)
     if function.kind in ("exp", "log"):
         return powers.exponential(x, accuracy) if function.kind == "exp" else powers.logarithm(x, accuracy)
-    if function.kind in ("sigmoid", "tanh"):
-        return functions.sigmoid(x) if function.kind == "sigmoid" else functions.tanh(x)
     if function.kind == "clip":
         return clip(x, function.a, function.b, partial(_addend, x=x))
     if function.kind == "affine":
@@ -79,7 +76,9 @@ def build(function: Pointwise, x: Node, encode: Encode, accuracy: Accuracy = BET
     x = narrowed(x)
     if function.kind == "leaky":
         return leaky_relu(x, function.a, encode)
-    tail = functions.exponential_tail(x, float((function.a * function.b).item()))
+    gain = float((function.a * function.b).item())
+    bits = accuracy.table_bits + max(math.frexp(gain)[1] - 3, 0)  # so that a large gain keeps the bound
+    tail = smooth_table(clip_codes(x, None, 0, 0), lambda values: gain * np.expm1(values), bits)
     return binary("add", combine("multiply", relu(x), function.b, encode), tail)
 
 
@@ -98,13 +97,8 @@ def narrowed(x: Node, width: int = _WIDEST_FACTOR, gain: float = 1) -> Node:
     natural, least = width - x.type.integer, min(width // 2 + math.frexp(gain)[1] - 1, x.type.fraction)
     if natural >= least:
         return round_to(x, natural)
-    reach = gain * 2.0 ** (width - 1 - least)
-    warn(
-        f"layer {x.names[0]!r}: with no quantizer to bound it, its result is saturated at about {reach:.3g}; "
-        "csim tells if that is ever reached, and a layer `precision` sets another type"
-    )
     with named(*x.names):
-        return cast(x, Type(width, width - least, True, "RND", "SAT"))
+        return cast(x, Type(width, width - least, True, "RND", "SAT"), picked=True)
 
 
 def factor_codes(values: Array, room: int = 0) -> tuple[Array, int]:

@@ -112,7 +112,7 @@ def _of_tensors(precision: Precision, vectors: RealTensor, matrices: RealTensor,
     (a, a_factor), (b, b_factor) = _codes_and_factor(vectors, -1), _codes_and_factor(matrices, -2)
     total, factor = matmul(a, b), a_factor * b_factor[..., 0, :]
     if not is_exact:
-        total = round_to(total, max(precision.fraction, min(a.type.fraction, b.type.fraction)))
+        total = round_to(total, max(precision.fraction_for(total), min(a.type.fraction, b.type.fraction)))
     return RealTensor(total) if (factor == 1).all() else RealTensor(total).then(pointwise("affine", factor))
 
 

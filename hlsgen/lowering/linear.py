@@ -16,10 +16,16 @@ from ..graph.permute import expand_dims, moveaxis, squeeze
 from ..graph.real import RealTensor, pointwise
 from ..types import MAX_WIDTH, Array, Shape
 from .arithmetic import as_multiple, factor_codes, materialize, narrowed
-from .precision.policy import Precision, exact_codes, scaled_codes
+from .gains import Line
+from .precision.constants import exact_codes, scaled_codes
+from .precision.policy import Precision
+from .precision.scales import UNSCALED, own_points, scaled
 from .upsampling import Spread, convolve_transposed
 
 _LEAST_WEIGHT_BITS = 16
+_ROW_SLACK = 6
+"""The bits by which an output's weights may be smaller than another's, before each gets a binary point of its own."""
+_BIAS_OVER_TERMS = 256
 Product = Callable[[Node, Array, int], Node]
 """Takes the input, the weights' codes and their fraction."""
 
@@ -34,6 +40,8 @@ class Weights:
     scale: Array | None = None
     """If the values came out of a quantizer: its scale, of which they are whole multiples."""
     in_quantized_network: bool = False
+    following: Line | None = None
+    """What is done next to each output, and is to be folded into float weights."""
 
     @property
     def shape(self) -> Shape:
@@ -50,28 +58,67 @@ def _linear(precision: Precision, x: RealTensor, weights: Weights, product: Prod
     quantized, integers = weights.in_quantized_network, weights.values.dtype.kind in "biu"
     if not values.size or not np.isfinite(values).all():
         raise Error("its weights are empty, or hold NaN or an infinity; fixed point has only finite values")
+    if not (integers or quantized):
+        return _with_float_weights(precision, x, weights, product)
     node, factor = as_multiple(x)
-    node = narrowed(node, gain=abs(factor) or 1) if quantized and not integers else node
     if integers:
         total = product(node, weights.values.astype(np.int64), 0)
         return _biased(total, np.array(factor * gain), bias)
+    node = narrowed(node, gain=abs(factor) or 1)
     if weights.scale is not None:
         scales = compact(np.broadcast_to(weights.scale, values.shape).reshape(len(values), -1).astype(np.float64))
         if scales.shape[1] == 1:
             codes = np.rint(values.reshape(len(values), -1) / scales).astype(np.int64)
             return _biased(product(node, codes.reshape(values.shape), 0), scales[:, 0] * factor * gain, bias)
-    # Weights give up their lowest bits where the sums would not fit otherwise.
-    room = max(MAX_WIDTH - 1 - node.type.width - values[0].size.bit_length(), _LEAST_WEIGHT_BITS)
-    exact = quantized and (factor_codes(values) if weights.scale is not None else exact_codes(values, 16))
-    codes, fraction = exact or precision.weights(values * gain)
+    if exact := factor_codes(values) if weights.scale is not None else exact_codes(values, 16):
+        return _biased(_summed(node, *exact, product), np.array(factor * gain), bias)
+    if precision.weight_type(values) or not precision.picks:
+        total = _summed(node, *precision.weights(values * gain), product)
+        return precision.result(_biased(total, np.array(factor), bias), (-1,))
+    return _with_float_weights(precision, RealTensor(node), replace(weights, gain=gain * factor), product)
+
+
+def _summed(x: Node, codes: Array, fraction: int, product: Product) -> Node:
+    """Weights give up their lowest bits where the sums would not fit otherwise."""
+    room = max(MAX_WIDTH - 2 - x.type.width - codes[0].size.bit_length(), _LEAST_WEIGHT_BITS)
     if np.abs(codes).max() >> room:
         codes, fraction = scaled_codes(codes * 2.0**-fraction, room)
-    total = product(node, codes, fraction)
-    if exact:
-        return _biased(total, np.array(factor * gain), bias)
-    if factor != 1 or quantized:
-        return RealTensor(precision.result(materialize(_biased(total, np.array(factor), bias))))
-    return RealTensor(precision.result(precision.combine("add", total, bias)))
+    return product(x, codes, fraction)
+
+
+def _with_float_weights(precision: Precision, x: RealTensor, weights: Weights, product: Product) -> RealTensor:
+    """The input's scales and the gains that follow go into the weights, and each output's scale comes out."""
+    values, bias, line = weights.values.astype(np.float64) * weights.gain, weights.bias, weights.following
+    by_output = (-1, *(1,) * (values.ndim - 1))
+    if not np.isfinite(bias).all():
+        raise Error("its bias holds NaN or an infinity; fixed point has only finite values")
+    if line:
+        values, bias = values * line.gain.reshape(by_output), np.asarray(bias * line.gain + line.offset)
+    node, values = with_input_scales(precision, x, values)
+    # A bias that dwarfs its terms sets its output's scale.
+    reach = _BIAS_OVER_TERMS * max(-node.low, node.high, 1) * 2.0**-node.type.fraction
+    biases = np.abs(np.atleast_2d(bias).astype(np.float64)).max(0)
+    sizes = np.maximum(np.abs(values).reshape(len(values), -1).max(1), biases / reach)
+    points = UNSCALED if precision.weight_type(values) else own_points(sizes, _ROW_SLACK)
+    total = _summed(node, *precision.weights(np.ldexp(values, -points.reshape(by_output))), product)
+    total = precision.biased(total, np.ldexp(bias.astype(np.float64), -points) if points.any() else bias)
+    if line and not (precision.picks or line.is_normalization):
+        return precision.grown(scaled(total, points), line.gain)
+    return precision.result(scaled(total, points), (-1,))
+
+
+def with_input_scales(precision: Precision, x: RealTensor, values: Array) -> tuple[Node, Array]:
+    """The codes to multiply, and the weights for those."""
+    if precision.weight_type(values):
+        return materialize(x), values
+    x = x if x.constant_along(tuple(range(len(x.shape) - 1))) and precision.picks else RealTensor(materialize(x))
+    node, exponents = precision.operand(x, (-1,))
+    outputs, inputs = values.shape[:2]
+    groups = max(node.shape[-1] // inputs, 1) if node.shape else 1
+    if exponents.size != groups * inputs or outputs % groups:
+        return materialize(scaled(node, exponents)), values
+    by_weight = exponents.reshape(groups, inputs).repeat(outputs // groups, 0)
+    return node, np.ldexp(values, by_weight.reshape(outputs, inputs, *(1,) * (values.ndim - 2)))
 
 
 def _biased(total: Node, factor: Array, bias: Array) -> RealTensor:

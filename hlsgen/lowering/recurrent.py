@@ -14,20 +14,22 @@ from ..graph.copy import broadcast_to, concatenate, index, repeat
 from ..graph.elementwise import binary, cast, clip_codes, constant, relu, require_fixed, round_to
 from ..graph.node import Node
 from ..graph.permute import expand_dims, reshape
-from ..graph.real import logistic
+from ..graph.real import RealTensor, logistic
 from ..graph.scan import Operands, joint_type, scan
 from ..quantize import to_codes
-from ..types import BOOL, Array, Type
+from ..types import BOOL, MAX_WIDTH, Array, Type
 from .arithmetic import narrowed
-from .functions.tables import fit_table
+from .functions.tables import TABLE_BITS, smooth_table
+from .linear import with_input_scales
 from .precision.policy import Precision
 
 _FINER_STATES, _FINER_SUMS = 4, 2
 """Fractional bits beyond those of `precision`. A state's rounding errors add up over the steps."""
 _WIDEST_INPUT, _WIDEST_GATE = 32, 31
 _CURVES: dict[str, Callable[[Array], Array]] = {"sigmoid": logistic, "tanh": np.tanh}
-_REACH = 127
-"""In sixteenths. Beyond it both curves are within 0.0004 of their limits."""
+_FINEST_STATE = 22
+_REACH, _REACH_PER_BIT = 127, 11
+"""In sixteenths. Beyond it both curves are within 0.0004 of their limits, and finer tables go further."""
 
 
 @dataclass(frozen=True)
@@ -69,8 +71,26 @@ def run(
     `start` has each state as (sequences, units). Where `is_real`, of (sequences, steps), is 0, the states stay.
     """
     require_fixed(x, "a recurrent layer")
-    types = _state_types(precision, layer, start, x.shape[1])
-    given, cells = _given(precision, layer, x), _Cells(precision, layer)
+    given, integer = _given(precision, layer, x), precision.integer_for(None)
+    if precision.is_sampled and not layer.is_bounded:
+        # A first scan, with all the range that there is room for, shows how far the states go.
+        integer = _WIDEST_GATE - _state_fraction(precision)
+        integer = min(integer, precision.integer_for(_scan(precision, layer, given, start, is_real, 2, integer)))
+    return _scan(precision, layer, given, start, is_real, shown, integer)
+
+
+def _scan(
+    precision: Precision,
+    layer: Recurrent,
+    given: Node,
+    start: Sequence[Node | Array],
+    is_real: Node | None,
+    shown: int,
+    integer: int,
+) -> Node:
+    """States that have no bound get `integer` bits."""
+    types, cells = _state_types(precision, layer, start, given.shape[1], integer), _Cells(precision, layer)
+    shown, picked = min(shown, len(start)), precision.picks and not layer.is_bounded
     if is_real:
         given = concatenate([given, broadcast_to(expand_dims(is_real, (2, 3)), (*given.shape[:3], 1))], 3)
     step = {"LSTM": cells.lstm, "GRU": cells.gru, "RNN": cells.rnn}[layer.kind]
@@ -83,7 +103,7 @@ def run(
         if is_real:
             moves = cast(operands.given[-1], BOOL)
             states = [_mix(moves, new, old) for new, old in zip(states, operands.states, strict=True)]
-        return [cast(state, type) for state, type in zip(states, types, strict=True)]
+        return [cast(state, type, picked) for state, type in zip(states, types, strict=True)]
 
     codes, fraction = precision.weights(_by_unit(layer.state_weights))
     states = scan(given, _stacked(start, types), network.Dense(codes[None], fraction), types, cell, shown)
@@ -100,16 +120,23 @@ def _given(precision: Precision, layer: Recurrent, x: Node) -> Node:
     bias = layer.input_bias.astype(np.float64) + layer.state_bias
     if layer.kind == "GRU" and not layer.resets_first:
         bias[2] = layer.input_bias[2]  # the other one is multiplied by the reset gate
-    codes, fraction = precision.weights(_by_unit(layer.input_weights))
-    total = precision.combine("add", network.dense(narrowed(x, _WIDEST_INPUT), codes[None], fraction), bias.T.ravel())
+    node, weights = with_input_scales(precision, RealTensor(x), _by_unit(layer.input_weights))
+    codes, fraction = precision.weights(weights)
+    total = precision.biased(network.dense(narrowed(node, _WIDEST_INPUT), codes[None], fraction), bias.T.ravel())
     return reshape(round_to(total, precision.fraction + _FINER_SUMS), (*x.shape[:2], *bias.T.shape))
 
 
-def _state_types(precision: Precision, layer: Recurrent, start: Sequence[Node | Array], steps: int) -> list[Type]:
-    """An LSTM's cell state grows by at most 1 in a step. What has no bound saturates, at the range of `precision`."""
-    fraction = max(precision.fraction, 0) + _FINER_STATES
+def _state_fraction(precision: Precision) -> int:
+    return min(max(precision.fraction, 0) + _FINER_STATES, _FINEST_STATE if precision.picks else MAX_WIDTH)
+
+
+def _state_types(
+    precision: Precision, layer: Recurrent, start: Sequence[Node | Array], steps: int, integer: int
+) -> list[Type]:
+    """An LSTM's cell state grows by at most 1 in a step. What has no bound saturates."""
+    fraction = _state_fraction(precision)
     if not layer.is_bounded:
-        return [Type(precision.integer + fraction, precision.integer, True, "RND", "SAT")] * len(start)
+        return [Type(max(integer, 2) + fraction, max(integer, 2), True, "RND", "SAT")] * len(start)
     bounds = [max(_largest(start[0]), 1), *(_largest(state) + steps for state in start[1:])]
     codes = [math.ceil(bound * 2**fraction) for bound in bounds]
     return [replace(Type.holding(-code, code, fraction), rounding="RND") for code in codes]
@@ -147,7 +174,7 @@ class _Cells:
 
     def __init__(self, precision: Precision, layer: Recurrent) -> None:
         self._precision, self._layer = precision, layer
-        self._fraction = max(precision.fraction, 0) + _FINER_STATES
+        self._fraction = _state_fraction(precision)
 
     def rnn(self, operands: Operands) -> list[Node]:
         return [self._gate(0, _add(operands.given[0], operands.sums[0]))]
@@ -197,9 +224,10 @@ class _Cells:
         precision, activation = self._precision, self._layer.activations[which]
         if activation.name in _CURVES:
             # Interpolated, since each step feeds on the errors of the last. Cut off, so that no result is past 1.
-            table = fit_table(clip_codes(round_to(x, self._fraction), -_REACH, _REACH, 4), _CURVES[activation.name])
-            assert table
-            return table
+            bits = precision.accuracy.table_bits
+            reach = _REACH + _REACH_PER_BIT * max(bits - TABLE_BITS, 0)
+            within = clip_codes(round_to(x, self._fraction), -reach, reach, 4)
+            return smooth_table(within, _CURVES[activation.name], bits)
         x = round_to(x, self._fraction)
         if activation.name == "relu":
             return narrowed(relu(x), _WIDEST_GATE)

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from ..backend import find_backend
-from ..graph.layers import layer_types
+from ..graph.layers import ModelGraph, layer_types
 from ..sim.clocked import KernelClocks, Measurement, measure
 from ..store.contents import Contents
 from ..store.manifest import LayerFacts, Manifest
@@ -129,6 +129,22 @@ def _bounds(contents: Contents) -> dict[str, int | float | None]:
     }
 
 
+def _picked_types(graph: ModelGraph, types: dict[str, str]) -> dict[str, Any] | None:
+    picks = graph.picks
+    if not picks.outputs:
+        return None
+    return {
+        "samples": picks.samples,
+        "source": "calibration" if picks.calibration else "made-up",
+        "accuracy": picks.accuracy,
+        "inputs": {name: str(x.type) for name, x in graph.inputs.items() if x.op.picked},
+        "layers": {
+            name: {"type": types[name], "is_scaled": bool(graph.layers[name].result.pending)} for name in picks.layers
+        },
+        "errors": {each.name: each.error / (each.scale or 1) for each in picks.outputs},
+    }
+
+
 def make_report(contents: Contents, check: bool, stall_seed: int | None) -> Report:
     manifest = contents.manifest
     options, facts, frames = manifest.options, manifest.layers, manifest.options.frames_per_call
@@ -174,6 +190,7 @@ def make_report(contents: Contents, check: bool, stall_seed: int | None) -> Repo
                 for c in manifest.channels
                 if c.port is not None
             ],
+            "picked_types": _picked_types(contents.graph, types),
             "layers": layers,
             "fifos": fifos,
         },

@@ -127,6 +127,15 @@ def remarks(figures: Mapping[str, Any]) -> list[str]:
     return lines
 
 
+def picked_table(picked: Mapping[str, Any]) -> Table:
+    rows = [[name, type] for name, type in picked["inputs"].items()]
+    for name, layer in picked["layers"].items():
+        rows.append([name, layer["type"] + ", times a scale that the next layer takes" * layer["is_scaled"]])
+    error = max(picked["errors"].values())
+    basis = f"on {picked['samples']:,} {picked['source']} sample(s), with errors up to {error:.2%}"
+    return [["input or layer", f"picked type, {basis}"], *rows]
+
+
 def title(figures: Mapping[str, Any]) -> str:
     mode = "free-running" if figures["free_running"] else f"{figures['frames_per_call']} frame(s) per call"
     return "{project}: {backend}, {io_type}, ".format(**figures) + mode
@@ -134,6 +143,8 @@ def title(figures: Mapping[str, Any]) -> str:
 
 def render_report(figures: Mapping[str, Any]) -> str:
     parts = [title(figures), columns(port_table(figures), 4), columns(layer_table(figures), 3)]
+    if figures["picked_types"]:
+        parts.insert(2, columns(picked_table(figures["picked_types"]), 2))
     if figures["fifos"]:
         parts.append(columns(fifo_table(figures), 3))
     if figures["resources"]:

@@ -70,6 +70,28 @@ class Quantizer(NamedTuple):
         return _rounded(x, self.rounding)
 
 
+def check_carried(name: str, values: Array, fraction: int, low: int, high: int) -> None:
+    """Refuses values that saturate in a port whose type hlsgen picked, or that are all too small for its step."""
+    if not values.size:
+        return
+    step, least, most = 2.0**-fraction, float(values.min()), float(values.max())
+    remedy = "convert with `calibration` samples such as these, or name a `precision` for the port"
+    if least < (low - 1) * step or most > (high + 1) * step:
+        worst = least if least < (low - 1) * step else most
+        hint = "; give a mask as a bool input" if np.isinf(worst) else ""
+        raise ValueError(
+            f"input {name!r}: {worst:g} saturates in the type that was picked for its port, "
+            f"which carries {low * step:g} to {high * step:g}; {remedy}{hint}"
+        )
+    # A few values may all be small by chance.
+    allowed = max(-least, most) * (0.01 if values.size >= 8 else 0.1)
+    if allowed < step / 2 and np.abs(np.rint(values / step) * step - values).max() > allowed:
+        raise ValueError(
+            f"input {name!r}: its values, of up to {max(-least, most):g}, vanish in the type that was picked for its "
+            f"port, whose step is {step:g}; {remedy}"
+        )
+
+
 class Number(NamedTuple):
     """A port's type. A value is carried as its code: the value times 2**fraction, or a float's bits."""
 
@@ -120,6 +142,8 @@ class Port(NamedTuple):
     lane_bits: int
     number: Number
     quantizer: Quantizer | None = None
+    picked: bool | None = None
+    """Whether hlsgen picked an input's type, so that values which it cannot carry are refused."""
 
     @property
     def beat_bytes(self) -> int:
@@ -145,6 +169,8 @@ class Port(NamedTuple):
             )
         if self.number.kind != "float" and np.isnan(values).any():
             raise ValueError(f"input {self.name!r} holds NaN, which its type cannot represent; remove it")
+        if self.picked:
+            check_carried(self.name, values, self.number.fraction, self.number.low, self.number.high)
         with np.errstate(over="ignore", invalid="ignore"):
             return self.to_bytes((self.quantizer or self.number).codes(values.reshape(-1, *self.shape)))
 

@@ -30,7 +30,8 @@ def host_port(name: str, node: Node, options: Options, lanes: int, lane_bits: in
         type.kind, type.fraction, low, type.high, type.rounding, type.overflow, code_dtype, value_dtype
     )
     quantizer = _host_quantizer(node) if is_input else None
-    return host.Port(name, node.shape, packing.order, packing.row, lanes, lane_bits, number, quantizer)
+    picked = True if is_input and node.op.picked else None
+    return host.Port(name, node.shape, packing.order, packing.row, lanes, lane_bits, number, quantizer, picked)
 
 
 def _host_quantizer(node: Node) -> host.Quantizer | None:

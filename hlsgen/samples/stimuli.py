@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from ..graph.layers import ModelGraph
 from ..graph.node import Graph, Node
 from ..types import Array
 from .encoding import encode_input, quantizer_of
@@ -12,23 +13,30 @@ _LARGEST_TYPICAL_INTEGER = 1 << 15
 
 
 def typical_values(
-    graph: Graph, count: int, rng: np.random.Generator, ranges: Mapping[str, tuple[float, float]]
+    graph: ModelGraph, count: int, rng: np.random.Generator, ranges: Mapping[str, tuple[float, float]]
 ) -> dict[str, Array]:
-    """Real values that the ports hold exactly: within an input's calibration range if it has one, else within 1."""
+    """Real values that the ports hold exactly: within each element's calibration range, or else within 1.
+
+    `ranges` has one for each whole input, which is all that older projects know.
+    """
+    by_element = dict(zip(graph.inputs, graph.picks.calibration, strict=False))
 
     def draw(name: str, x: Node) -> Array:
         shape, unit = (count, *x.shape), 2.0**-x.type.fraction
+        if (most := dict(graph.picks.counts).get(name)) is not None:
+            return rng.integers(most, size=shape, endpoint=True).astype(np.float32)
         if quantizer := quantizer_of(x):
             return np.asarray((rng.uniform(x.low, x.high, shape) - quantizer.zero_point) * quantizer.scale, np.float32)
         if x.type.kind == "float":
             return rng.normal(size=shape).astype(x.type.value_dtype)
         reach = max(1, 16 * unit) if x.type.fraction else _LARGEST_TYPICAL_INTEGER
-        ends = np.clip(ranges.get(name, (-reach, reach)), x.type.saturated_low * unit, x.high * unit)
-        # No finer than a float32, which is what the source model takes.
-        grid = max(unit, 2.0 ** np.ceil(np.log2(np.abs(ends).max() + unit) - 23))
-        return np.asarray(
-            rng.integers(int(np.ceil(ends[0] / grid)), int(ends[1] // grid), shape, endpoint=True) * grid, np.float32
+        ends = np.clip(
+            by_element.get(name, ranges.get(name, (-reach, reach))), x.type.saturated_low * unit, x.high * unit
         )
+        # No finer than a float32, which is what the source model takes.
+        grid = np.maximum(unit, 2.0 ** np.ceil(np.log2(np.abs(ends).max(0) + unit) - 23))
+        low, high = np.ceil(ends[0] / grid).astype(np.int64), np.floor(ends[1] / grid).astype(np.int64)
+        return np.asarray(rng.integers(np.minimum(low, high), high, shape, endpoint=True) * grid, np.float32)
 
     return {name: draw(name, x) for name, x in graph.inputs.items()}
 
@@ -51,7 +59,7 @@ def extreme_codes(graph: Graph, count: int, rng: np.random.Generator) -> dict[st
     return {name: draw(x) for name, x in graph.inputs.items()}
 
 
-def bench_codes(graph: Graph, count: int, ranges: Mapping[str, tuple[float, float]]) -> dict[str, Array]:
+def bench_codes(graph: ModelGraph, count: int, ranges: Mapping[str, tuple[float, float]]) -> dict[str, Array]:
     """For the testbench. A network's results would all saturate on extreme inputs, so half are typical."""
     rng = np.random.default_rng(0)
     extreme, typical = extreme_codes(graph, (count + 1) // 2, rng), typical_values(graph, count // 2, rng, ranges)

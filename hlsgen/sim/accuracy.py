@@ -6,67 +6,96 @@ from typing import Any
 import numpy as np
 
 from ..errors import Error
-from ..graph.layers import trace
+from ..graph.layers import ModelGraph
+from ..lowering.precision import comparison
+from ..lowering.precision.comparison import SourceModel
 from ..samples.batch import Batch
 from ..samples.encoding import encode_inputs
-from ..store.contents import SOURCE_FILE, Contents
+from ..store.contents import Contents
 from ..types import Array
+from . import refusals
 
 # Errors as shares of a tensor's largest value in the source model.
 CLOSE = 0.001
 FAR = 0.1
+"""The limit for types that the user named."""
+_NOISE = 2.0**-20
 
 
-def _errors(ours: Array, theirs: Array) -> Array:
-    """With one row for each sample."""
-    ours, theirs = (side.reshape(len(theirs), -1).astype(float) for side in (ours, theirs))
-    with np.errstate(invalid="ignore"):
-        same = (ours == theirs) | (np.isnan(ours) & np.isnan(theirs))
-        return np.asarray(np.nan_to_num(np.where(same, 0, np.abs(ours - theirs)), nan=np.finfo(float).max))
-
-
-def _largest(values: Array) -> float:
-    sizes = np.abs(values.astype(float))
-    return float(sizes.max(where=np.isfinite(sizes), initial=0))
-
-
-def against_source(contents: Contents, batch: Batch, got: Mapping[str, Array]) -> dict[str, Any]:
-    """The outputs' errors on all samples. The layers' errors are taken on the worst one alone, which costs little."""
-    from .source import SourceModel
-
-    graph = contents.graph
-    tensors = {name: layer.tensor for name, layer in graph.layers.items() if layer.tensor}
+def against_source(contents: Contents, batch: Batch, got: Mapping[str, Array], is_seeded: bool) -> dict[str, Any]:
+    """The outputs' errors on all samples. The layers' errors are taken on the worst ones alone, which costs little."""
+    graph, inputs = contents.graph, batch.arrays
+    numbers = refusals.accepted(graph, inputs) if is_seeded else np.arange(len(batch))
+    inputs, ours = ({name: values[numbers] for name, values in side.items()} for side in (inputs, got))
     try:
-        model = SourceModel(contents.folder / SOURCE_FILE, list(tensors.values()))
-        reference = model.run(batch.arrays, list(got))
-        for name, theirs in reference.items():
-            if theirs[0].size != got[name][0].size:
-                raise Error(f"the shapes differ: {name!r} is {theirs.shape[1:]} there, and {got[name].shape[1:]} here")
-        errors = {name: _errors(got[name][: len(batch)], reference[name]) for name in got}
-        all_errors = np.concatenate(list(errors.values()), axis=1)
-        worst = int(all_errors.max(axis=1).argmax())
-        sample = {name: values[worst : worst + 1] for name, values in batch.arrays.items()}
-        inner = model.run(sample, list(tensors.values())) if tensors else {}
+        source = refusals.source_of(contents)
+        theirs = source.run(inputs, list(ours))
+        for name in ours:
+            if theirs[name][0].size != ours[name][0].size:
+                shapes = f"{theirs[name].shape[1:]} there, and {ours[name].shape[1:]} here"
+                raise Error(f"the shapes differ: {name!r} is {shapes}")
+        figures = _figures(graph, source, inputs, ours, theirs, is_seeded)
     except Error as error:
         return {"failure": str(error)}
-    except Exception as error:  # the runtimes raise every kind, for one an opset newer than theirs
-        return {"failure": "it could not be run: " + " ".join(str(error).split())[:300]}
-    largest = max(map(_largest, reference.values()))
-    layers = [
-        {"name": name, "max_error": float(_errors(ours, theirs).max()), "largest_output": _largest(theirs)}
-        | {"is_quantizer": tensors[name] in model.quantized_tensors}
-        for name, ours in trace(graph, encode_inputs(graph, sample)[0])
-        for theirs in [inner[tensors[name]]]
-    ]
+    return figures | {"worst_sample": int(numbers[figures["worst_sample"]])}
+
+
+def _figures(
+    graph: ModelGraph,
+    source: SourceModel,
+    inputs: Mapping[str, Array],
+    ours: Mapping[str, Array],
+    theirs: Mapping[str, Array],
+    is_seeded: bool,
+) -> dict[str, Any]:
+    errors, limit = {name: comparison.errors(ours[name], theirs[name]) for name in ours}, graph.picks.accuracy or FAR
+    scales = {name: comparison.scale_of(source, name, theirs[name]) for name in ours}
+    for each in graph.picks.outputs if refusals.are_carried(graph, inputs) else ():
+        # These samples are of the kind that the conversion saw, or too few to tell how large the output gets.
+        if is_seeded or graph.picks.calibration or ours[each.name].size < refusals.FEWEST_TO_TELL:
+            scales[each.name] = max(scales[each.name], each.scale)
+    with np.errstate(over="ignore"):
+        excess = {name: errors[name].max(1) / max(limit * scales[name], 1e-300) for name in ours}
+    by_sample, all_errors = np.max(list(excess.values()), axis=0), np.concatenate(list(errors.values()), axis=1)
+    far = int((by_sample > 1).sum())
+    worst = comparison.worst_samples(graph, by_sample)[: max(far, 4) if far else 1]
+    traced = {name: values[worst] for name, values in inputs.items()}
+    codes = encode_inputs(graph, traced)[0]
+    layers = comparison.layer_errors(graph, source, traced, codes)
+    flips = comparison.explaining_flips(graph, layers, codes, far, len(by_sample), limit) if far else None
+    largest = max(map(comparison.largest, theirs.values()))
     return {
-        "samples": len(batch),
+        "samples": len(by_sample),
         "max_error": float(all_errors.max()),
         "largest_output": largest,
         "share_close": float(np.mean(all_errors <= largest * CLOSE)),
-        "far_outputs": [name for name in got if errors[name].max() > FAR * _largest(reference[name])],
-        "worst_sample": worst,
-        "layers": layers,
+        "limit": limit,
+        "far_outputs": [] if flips else [name for name in ours if excess[name].max() > 1],
+        "flips": [vars(flip) for flip in flips or ()],
+        "constant_outputs": [
+            found
+            for name in ours
+            for noise in [CLOSE if name in source.probabilities else _NOISE * scales[name]]
+            if (found := _constant(name, ours[name], theirs[name], noise))
+        ],
+        "worst_sample": int(worst[0]),
+        "layers": [
+            {"name": x.name, "max_error": float(x.by_sample[0]), "largest_output": x.largest, "is_step": x.is_step}
+            for x in layers
+        ],
     }
+
+
+def _constant(name: str, ours: Array, theirs: Array, noise: float) -> dict[str, Any] | None:
+    """Of the output's values that stay the same while the source's vary, the one that varies most there."""
+    theirs = np.nan_to_num(theirs.reshape(ours.shape).astype(np.float64), posinf=0, neginf=0)
+    spread = np.where((ours == ours[0]).all(0), np.ptp(theirs, axis=0), 0)
+    count = int(np.count_nonzero(spread > noise))
+    if not count:
+        return None
+    at = np.unravel_index(spread.argmax(), spread.shape)
+    ends = {"low": float(theirs.min(0)[at]), "high": float(theirs.max(0)[at])}
+    return {"name": name, "index": list(map(int, at)), "value": float(ours[0][at]), **ends, "count": count}
 
 
 def growing_errors(layers: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -15,7 +15,7 @@ from ..permute_config import integers
 from ..samples.batch import Batch
 from ..samples.encoding import encode_inputs
 from ..samples.stimuli import extreme_codes, typical_values
-from ..store.contents import SOURCE_FILE, Contents
+from ..store.contents import Contents
 from ..types import Array
 from .accuracy import against_source, growing_errors
 
@@ -47,7 +47,7 @@ class Verification:
     outputs: Any = field(repr=False)
     """The simulation's results, as `predict` returns them."""
     tolerance: float | None = None
-    """The largest error against the source model that passes."""
+    """The largest error against the source model that passes, if one was given."""
     clocks: dict[str, float] | None = None
     """Counted in the Verilog: docs/verilog.md lists the keys."""
 
@@ -57,13 +57,18 @@ class Verification:
 
     @property
     def _within_tolerance(self) -> bool:
-        return self.tolerance is None or (self.source or {}).get("max_error", np.inf) <= self.tolerance
+        if self.source is None or self.tolerance == np.inf:
+            return True
+        if "failure" in self.source:
+            return False
+        return not self.source["far_outputs"] if self.tolerance is None else self.source["max_error"] <= self.tolerance
 
     def __bool__(self) -> bool:
         return self.passed
 
     def to_dict(self) -> dict[str, Any]:
-        return {"passed": self.passed} | {name: value for name, value in vars(self).items() if name != "outputs"}
+        figures = {name: value for name, value in vars(self).items() if name != "outputs"}
+        return {"passed": self.passed} | figures | ({"tolerance": "inf"} if self.tolerance == np.inf else {})
 
     def __str__(self) -> str:
         scope = f"{self.values:,} output values in {self.samples} sample(s), {self.simulator} simulator"
@@ -71,7 +76,8 @@ class Verification:
             lines = [f"FAIL: {self.mismatches:,} mismatches with the golden model ({scope})"]
             lines.append(f"first: {self.first_mismatch}")
         else:
-            verdict = "PASS: " if self.passed else ""
+            is_alone = self.tolerance == np.inf
+            verdict = "" if not self.passed else "PASS, whatever the source model gives: " if is_alone else "PASS: "
             subject = "the Verilog, with and without stalls," if self.clocks else "C simulation"
             lines = [f"{verdict}{subject} equals the golden model bit for bit ({scope})"]
             if distance := self._distance():
@@ -97,6 +103,7 @@ class Verification:
                 "against the source model, on {samples} sample(s): largest error {max_error:.3g} for outputs up to "
                 "{largest_output:.3g}; {share_close:.2%} are within 0.1% of that".format(**self.source)
             )
+            lines += _remarks(self.source)
             if growing := growing_errors(self.source["layers"]):
                 lines.append(f"where the error starts and grows, on sample {self.source['worst_sample']}:")
                 row = "  {name!r}: {max_error:.3g} for values up to {largest_output:.3g}"
@@ -106,39 +113,58 @@ class Verification:
     def _distance(self) -> str | None:
         """The line for a design that is too far from the source model."""
         source = self.source or {}
-        if not self._within_tolerance:
-            if "failure" in source:
-                return "FAIL: the tolerance cannot be checked, as the source model was not compared"
-            verdict = f"FAIL: further than the tolerance of {self.tolerance:g} from the source model"
-        elif self.tolerance is None and source.get("far_outputs"):
-            verdict = f"WARNING: the design is far from the source model in {source['far_outputs'][0]!r}"
-        else:
+        if self._within_tolerance:
             return None
+        if "failure" in source:
+            return "FAIL: the source model was not compared; a tolerance of inf checks against the golden model alone"
+        if self.tolerance is None:
+            verdict = (
+                f"FAIL: more than {100 * source['limit']:g}% from the source model in {source['far_outputs'][0]!r}"
+            )
+        else:
+            verdict = f"FAIL: further than the tolerance of {self.tolerance:g} from the source model"
         growing = growing_errors(source["layers"])
         if self.input_overflows:
             remedy = "inputs overflow, so give `calibration` samples, or widen their ports' `precision`"
         elif self.first_overflow is not None:
             remedy = f"layer {self.first_overflow!r} overflows, so give `calibration` samples, or widen `precision`"
-        elif growing and growing[0]["is_quantizer"]:
+        elif growing and growing[0]["is_step"]:
             remedy = (
-                f"it starts at quantizer {growing[0]['name']!r}, where values lie at or near a tie between two levels, "
-                "so widen the `precision` of float inputs and layers before it, or change its scale by 0.1%"
+                f"it starts at the step {growing[0]['name']!r}, where values lie at or near a tie between two levels, "
+                "so widen the `precision` of float inputs and layers before it, or change a quantizer's scale by 0.1%"
             )
         elif growing:
-            remedy = f"it starts at layer {growing[0]['name']!r}, so widen `precision` there and before it"
+            remedy = (
+                f"it starts at layer {growing[0]['name']!r}, "
+                "so give `calibration` samples such as these, or widen `precision` there and before it"
+            )
         else:
-            remedy = "widen `precision`, for the model or for the output's port"
+            remedy = "give `calibration` samples such as these, or widen `precision`, for the model or for the ports"
         return f"{verdict}, with errors up to {source['max_error']:.3g}; {remedy}"
+
+
+def _remarks(source: Mapping[str, Any]) -> list[str]:
+    lines = [
+        f"step {flip['layer']!r} flips at a tie, by "
+        + ("float32's own rounding in the source" if flip["by_float32"] else "a rounding that is within the limit")
+        + "; the errors that follow from that do not count"
+        for flip in source["flips"]
+    ]
+    row = "output {name!r}{index} stays {value:.6g}, while the source's goes from {low:.3g} to {high:.3g}"
+    return lines + [
+        row.format(**each) + (f"; so do {each['count'] - 1:,} more of its values" if each["count"] > 1 else "")
+        for each in source["constant_outputs"]
+    ]
 
 
 def verify(
     contents: Contents, simulator: Firmware, data: Any, samples: int | None, seed: int, tolerance: Any
 ) -> Verification:
-    graph, has_source = contents.graph, SOURCE_FILE in contents.manifest.files
-    if tolerance is not None and not (isinstance(tolerance, Real) and 0 <= float(tolerance) < np.inf):
-        raise Error(f"the tolerance must be a finite number of at least 0, not {tolerance!r}")
-    if tolerance is not None and not has_source:
-        raise Error("a tolerance applies to the error against an ONNX model, and this project has none; leave it out")
+    graph = contents.graph
+    if tolerance is not None and not (isinstance(tolerance, Real) and float(tolerance) >= 0):
+        raise Error(f"the tolerance must be a number of at least 0, not {tolerance!r}")
+    if tolerance is not None and not contents.source_file:
+        raise Error("a tolerance is for the error against the source model, and this project has none; leave it out")
     if min(integers("samples and seed", [0 if samples is None else samples - 1, seed])) < 0:
         raise Error("the number of samples must be at least 1, and the seed at least 0")
     if data is None:
@@ -177,7 +203,7 @@ def verify(
         first_mismatch=first,
         input_overflows=input_overflows,
         first_overflow=next((name for name, count in overflows.items() if count), None),
-        source=against_source(contents, batch, got) if has_source else None,
+        source=against_source(contents, batch, got, is_seeded=data is None) if contents.source_file else None,
         outputs=batch.returned(got),
         tolerance=None if tolerance is None else float(tolerance),
     )

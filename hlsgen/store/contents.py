@@ -16,6 +16,7 @@ from .manifest import Manifest, read_manifest
 
 GRAPH_FILE = "model/graph.npz"
 SOURCE_FILE = "model/source.onnx"
+MEANING_FILE = "model/meaning.npz"
 PathLike = str | os.PathLike[str]
 
 
@@ -24,6 +25,11 @@ class Contents:
     folder: Path
     manifest: Manifest
     graph: ModelGraph
+
+    @property
+    def source_file(self) -> str | None:
+        """Which file has the model as its author means it. None if the graph is exact."""
+        return next((name for name in (SOURCE_FILE, MEANING_FILE) if name in self.manifest.files), None)
 
     def batch(self, data: Any) -> Batch:
         return read_batch(data, {name: x.shape for name, x in self.graph.inputs.items()}, self.graph.joins_samples)

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from .. import graph as graph_package
-from ..graph.layers import Layer, ModelGraph
+from ..graph.layers import Layer, Measured, ModelGraph, Picks
 from ..graph.node import Node, Op, Signature, apply, named
 from ..graph.real import Pointwise, RealTensor
 from ..graph.record import Record
@@ -24,15 +24,18 @@ from ..quantize import Quantizer
 from ..types import Array, Type
 from .migrations import Document, migrate
 
-GRAPH_FORMAT = 2
+GRAPH_FORMAT = 3
 _MIGRATIONS: dict[int, Callable[[Document], Document]] = {
     1: lambda old: old | {"layers": []},
+    2: lambda old: old | {"picks": {"class": "Picks"}},
 }
 _VALUES: dict[type, Record] = {
     Type: Record("Type", "width", "integer", "signed", "rounding", "overflow", "kind"),
     Signature: Record("Signature", "shape", "type", "low", "high"),
     Quantizer: Record("Quantizer", "scale", "zero_point", "low", "high", "rounding", "zero_point_last", "input_dtype"),
     Pointwise: Record("Stage", "kind", "a", "b", "branches"),
+    Picks: Record("Picks", "accuracy", "samples", "calibration", "counts", "layers", "outputs"),
+    Measured: Record("Measured", "name", "error", "scale", "is_probability"),
 }
 
 
@@ -88,6 +91,7 @@ def dump_graph(graph: ModelGraph) -> bytes:
             [name, layer.tensor, number[layer.result.node], encode(layer.result.pending)]
             for name, layer in graph.layers.items()
         ],
+        "picks": encode(graph.picks),
     }
     file = io.BytesIO()
     np.savez(file, graph=np.frombuffer(json.dumps(description).encode(), np.uint8), **arrays)
@@ -118,4 +122,4 @@ def load_graph(data: bytes) -> ModelGraph:
         name: Layer(RealTensor(nodes[at], decode(pending)), tensor)
         for name, tensor, at, pending in description["layers"]
     }
-    return ModelGraph(inputs, outputs, layers)
+    return ModelGraph(inputs, outputs, layers, decode(description["picks"]))

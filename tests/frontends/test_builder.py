@@ -81,8 +81,7 @@ def test_three_squarings_with_a_precision_each(type):
 
 
 def test_only_what_would_pass_64_bits_is_narrowed(tmp_path):
-    with pytest.warns(hlsgen.DesignWarning, match="^layer 'square2', output 'y': the exact result would pass 64 bits"):
-        project = hlsgen.convert(squarings(), tmp_path)
+    project = hlsgen.convert(squarings(), tmp_path)
     x = np.array([-32, -1.5, 0, 1025 / 1024, 31.5])
     np.testing.assert_allclose(project.predict(x), x**8, rtol=0.001)
     assert project.verify().passed
@@ -95,9 +94,10 @@ def test_a_pad_value_is_held_to_the_converted_type():
     assert run_golden(model, {"x": [1, 2]}, precision="fixed<20,10>")["y"].tolist() == [1, 2, 100]
     with pytest.raises(hlsgen.Error, match="pad value 100 is outside fixed<16,6"):
         graph_of(model)
-    with pytest.warns(hlsgen.DesignWarning, match="no -inf"):
-        y = run_golden(single(lambda x: x.pad((0, 1), constant_values=-np.inf), (2,), "int8"), {"x": [1, 2]})["y"]
-    assert y.tolist() == [1, 2, -128]
+    with pytest.raises(hlsgen.Error, match="no -inf to pad with"):
+        graph_of(single(lambda x: x.pad((0, 1), constant_values=-np.inf), (2,), "int8"))
+    ignored = single(lambda x: x.pad((0, 1), constant_values=-np.inf).max(), (2,), "int8")
+    assert run_golden(ignored, {"x": [-7, -9]})["y"] == -7
 
 
 def test_matmul_is_numpys(tmp_path):

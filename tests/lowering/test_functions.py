@@ -87,18 +87,6 @@ def test_a_chain_is_one_table_within_its_bound(name):
     assert len(tables[0].op.entries) <= 512
 
 
-@pytest.mark.parametrize(
-    ("text", "type"),
-    [
-        ("s = Sigmoid x; y = Mul x s", "fixed<30,6>"),
-        ("s = Sigmoid x; y = Tanh s", "ufixed<14,0>"),
-        ("s = Sigmoid x; t = Tanh x; y = Mul s t", "fixed<29,1>"),
-    ],
-)
-def test_a_port_after_basic_functions_keeps_its_released_type(text, type):
-    assert graph_of(onnx_model(steps(text)[0], {"x": (3,)})).outputs["y"].type == parse_type(type)
-
-
 @pytest.mark.parametrize("exponent", [-8, -2, -1, -0.5, 0, 0.5, 0.75, 1, 2.2, 3, 7, 8])
 def test_powers(exponent):
     for type in TYPES:

@@ -54,12 +54,11 @@ def test_a_quantized_network_is_traced_in_real_values(tmp_path):
 
 def test_csim_says_first_that_a_design_is_far_and_where_that_starts(tmp_path):
     onnx.save(chain(500), tmp_path / "m.onnx")
-    words = "csim", tmp_path / "m.onnx", "-o", tmp_path / "p"
+    words = "csim", tmp_path / "m.onnx", "-o", tmp_path / "p", "--precision", "fixed<16,6,RND_CONV,SAT>"
     result = cli(*words)
-    first, second, *rest = result.stdout.splitlines()
-    assert result.exit_code == 0
-    assert "far from the source model" in first and "layer '/dec/fc' overflows" in first
-    assert second.startswith("PASS")
+    first, *rest = result.stdout.splitlines()
+    assert result.exit_code == 1
+    assert first.startswith("FAIL: more than 10% from the source model") and "layer '/dec/fc' overflows" in first
     assert any(line.startswith("  '/dec/fc': ") for line in rest)
     source = json.loads(cli(*words, "--json").stdout)["source"]
     assert [layer["max_error"] > 1 for layer in source["layers"]] == [False, False, True, True]
@@ -75,7 +74,7 @@ def test_csim_says_first_that_a_design_is_far_and_where_that_starts(tmp_path):
     for bad in (-1, float("nan"), "1"):
         with pytest.raises(hlsgen.Error, match="the tolerance must be"):
             project.verify(tolerance=bad)
-    assert cli(*words, "--precision", "fixed<28,12>").stdout.startswith("PASS")
+    assert cli(*words[:-1], "fixed<28,12>").stdout.startswith("PASS")
 
 
 def test_a_tolerance_needs_a_source_model(tmp_path):

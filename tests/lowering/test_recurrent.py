@@ -106,12 +106,15 @@ def test_hardware_does_not_grow_with_the_sequence(tmp_path):
     assert long["cycles_per_frame"] < 100 * short["cycles_per_frame"]
 
 
-def test_a_state_with_no_bound_saturates_and_says_so(tmp_path):
+def test_a_state_with_no_bound_gets_its_range_from_samples(tmp_path):
     weights = {"w": np.ones((1, 1, 1)), "r": np.full((1, 1, 1), 2.0)}
     model = onnx_model([node("RNN", "x w r", hidden_size=1, activations=["Relu"])], {"x": (7, 1, 1)}, constants=weights)
-    result = hlsgen.convert(model, tmp_path).verify(np.ones((7, 1, 1)))
-    np.testing.assert_allclose(result.outputs.ravel(), [1, 3, 7, 15, 31, 32, 32], atol=1e-4)
-    assert "y" in result.first_overflow
+    project, x = hlsgen.convert(model, tmp_path), np.ones((7, 1, 1))
+    np.testing.assert_allclose(project.verify(x).outputs.ravel(), [1, 3, 7, 15, 31, 63, 127], atol=1e-4)
+    with pytest.raises(hlsgen.Error, match=r"layer 'y': .* saturate"):
+        project.predict(30 * x)
+    named = hlsgen.convert(model, tmp_path, precision="fixed<16,6,RND,SAT>")
+    np.testing.assert_allclose(named.predict(x).ravel(), [1, 3, 7, 15, 31, 32, 32], atol=1e-4)
 
 
 def test_the_declared_distance_is_the_true_one(tmp_path):

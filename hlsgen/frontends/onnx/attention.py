@@ -14,8 +14,8 @@ from ...graph.real import RealTensor
 from ...lowering import tensors
 from ...lowering.arithmetic import materialize
 from ...lowering.contraction import Contraction, contract
-from ...lowering.functions import softmax as functions
-from ...lowering.functions.tables import fit_table
+from ...lowering.functions.softmax import softmax as shares_of
+from ...lowering.functions.tables import TABLE_BITS, fit_table
 from ...types import Array, Shape
 from .masks import joined, split
 from .registry import Call, Mask, Value, operator
@@ -29,7 +29,7 @@ _SCORES, _MIXTURE = Contraction("bhgqf", "bhkf", "bhgqk"), Contraction("bhgqk", 
 @operator(
     "Softmax",
     limits="By tables. Each result, and their sum, is within 0.01, for up to 2^24 values. "
-    "In quantized attention each is within 0.00005, for up to 4,096.",
+    "Where it is built finely, each is within 0.00005, for up to 4,096.",
 )
 def softmax(call: Call) -> Node:
     x = call.tensor()
@@ -38,14 +38,15 @@ def softmax(call: Call) -> Node:
 
 
 def _softmax(call: Call, x: Node, axes: Shape, mask: Mask | None) -> Node:
-    finely = call.quantized and any(call.readers)
-    if mask is None and not call.has_attention:
-        return functions.classifier_softmax(x, axes)
+    if call.quantized:
+        finely = any(call.readers) or call.precision.is_finer_than_usual
+    else:
+        finely = call.accuracy.table_bits > TABLE_BITS
     if mask is None:
-        return functions.softmax(x, axes, finely=finely)
+        return shares_of(x, axes, finely=finely)
     hidden = mask.hidden
     node = materialize(hidden) if isinstance(hidden, RealTensor) else constant(hidden.astype(np.int64), 0, x.shape)
-    return functions.softmax(x, axes, node, mask.is_infinite, finely)
+    return shares_of(x, axes, node, mask.is_infinite, finely)
 
 
 @operator("IsNaN", limits="Always false, as fixed point has no NaN.")
@@ -160,7 +161,7 @@ def _masks_by_place(call: Call, shape: Shape) -> list[Mask | None]:
         if given.shape != (batch,):
             raise Error(f"its nonpad_kv_seqlen has shape {given.shape}; it needs one count for each of {batch} samples")
         if isinstance(given, RealTensor):
-            lengths = clip_codes(reshape(materialize(given), (batch, 1, 1, 1)), 0, keys, 0)
+            lengths = clip_codes(reshape(call.take_for_count(materialize(given), keys), (batch, 1, 1, 1)), 0, keys, 0)
         else:
             lengths = given.reshape(batch, 1, 1, 1)
 

@@ -58,7 +58,7 @@ _NEGLIGIBLE_EXPONENT = 32
 
 @operator(
     "Pad",
-    limits="Constant pads and value; all modes. An infinity becomes the end of the type's range.",
+    limits="Constant pads and value; all modes. An infinity only before what ignores it.",
     mode=("constant", "reflect", "edge", "wrap"),
 )
 def pad(call: Call) -> RealTensor | Node:
@@ -78,8 +78,10 @@ def pad(call: Call) -> RealTensor | Node:
     x = materialize(value)
     if x.type.kind != "float" and fill == -np.inf and set(call.readers) == {"Softmax"}:
         fill = np.array(math.floor(x.low * 2.0**-x.type.fraction) - _NEGLIGIBLE_EXPONENT)
-    if x.type.kind == "float" or np.isinf(fill):
+    if x.type.kind == "float":
         return copy.pad(x, widths, mode, fill.item())
+    if np.isinf(fill):
+        raise copy.infinite_pad_error(fill.item())
     x, code = copy.with_room_for(x, call.constant_tensor(fill))
     return copy.pad_with_code(x, widths, code)
 

@@ -15,7 +15,8 @@ from ...graph.real import FloatOperation, Pointwise, RealTensor, pointwise
 from ...lowering import tensors
 from ...lowering.arithmetic import build, materialize
 from ...lowering.functions.powers import integer_quotient
-from ...lowering.precision.policy import reciprocal
+from ...lowering.precision.constants import reciprocal
+from ...lowering.precision.scales import exponents_of
 from ...types import BOOL, Array, parse_type
 from .functions import divide_by_tensor
 from .registry import Call, Value, operator
@@ -45,8 +46,18 @@ def _apply(call: Call, value: RealTensor, function: Pointwise, built: Callable[[
     """In a quantized network the function waits for the next quantizer. In any other, `built` makes it at once."""
     if call.quantized and not call.on_integers:
         return call.applied(value, function)
+    is_relu = function.kind == "clip" and not function.a.any() and np.isposinf(function.b).all()
+    if value.pending and (is_relu or function.kind == "leaky") and exponents_of(value) is not None:
+        return RealTensor(built(value.node), value.pending)  # these are the same at any scale
     x = materialize(value)
     return RealTensor(call.chains.apply(function, x, lambda: built(x)))
+
+
+def _scaled(call: Call, value: RealTensor, line: Pointwise, built: Callable[[RealTensor], RealTensor]) -> RealTensor:
+    """A product with a constant. One that differs between channels may leave their scales pending."""
+    if call.quantized or (line.is_uniform and not value.pending):
+        return _apply(call, value, line, lambda x: materialize(built(RealTensor(x))))
+    return built(value)
 
 
 def _combined(call: Call, kind: Arithmetic, a: Value, b: Value) -> Value:
@@ -66,6 +77,8 @@ def _combined(call: Call, kind: Arithmetic, a: Value, b: Value) -> Value:
         return _clipped(call, value, *((other, None) if kind == "maximum" else (None, other)))
     lines = {"add": (1, numbers), "multiply": (numbers, 0), "subtract": (-1, numbers) if other is a else (1, -numbers)}
     line = pointwise("affine", *lines[kind])
+    if kind == "multiply":
+        return _scaled(call, value, line, lambda x: precision.times(x, other))
     return _apply(call, value, line, lambda x: precision.combine(kind, *((other, x) if other is a else (x, other))))
 
 
@@ -92,7 +105,7 @@ def div(call: Call) -> RealTensor | Node:
         return round_to(divide(materialize(value), int(divisor.item())), 0, "TRN_ZERO")
     if call.quantized:
         return value.then(inverse, FloatOperation(pointwise("affine", divisor), call.float_dtype, divides=True))
-    return _apply(call, value, inverse, lambda x: call.precision.divide(x, divisor))
+    return _scaled(call, value, inverse, lambda x: call.precision.divide(x, divisor))
 
 
 @operator("Relu")
@@ -117,8 +130,8 @@ def clip(call: Call) -> RealTensor:
 
 def _activate(call: Call, function: Pointwise, value: RealTensor | None = None) -> RealTensor:
     def built(x: Node) -> Node:
-        fraction = max(x.type.fraction, call.precision.fraction + 4, _KEPT_FRACTION)
-        return round_to(build(function, x, call.precision.factors), fraction)
+        result = build(function, x, call.precision.factors, call.accuracy)
+        return round_to(result, max(x.type.fraction, call.precision.fraction + 4, _KEPT_FRACTION))
 
     return _apply(call, value or call.value(), function, built)
 
@@ -142,12 +155,16 @@ def leaky_relu(call: Call) -> RealTensor | Node:
     return _activate(call, pointwise("leaky", call.get("alpha", np.float32(0.01))))
 
 
-@operator("Sigmoid", "Tanh", limits="By table, within 0.003.")
+@operator("Sigmoid", "Tanh", limits="By table, within 0.0005.")
 def squash(call: Call) -> RealTensor | Node:
     return _activate(call, pointwise("sigmoid" if call.op_type == "Sigmoid" else "tanh"))
 
 
-@operator("Elu", "Selu", limits="By table below zero, and there within 0.006, for alpha times gamma up to 128.")
+@operator(
+    "Elu",
+    "Selu",
+    limits="By table below zero, and there within 0.006, for alpha times gamma up to 128.",
+)
 def exponential_unit(call: Call) -> RealTensor | Node:
     alpha, gamma = (1.0, 1.0) if call.op_type == "Elu" else (1.6732632423543772, 1.0507009873554805)
     alpha, gamma = call.get("alpha", alpha), call.get("gamma", gamma)

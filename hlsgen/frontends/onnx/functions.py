@@ -8,8 +8,10 @@ from ... import limits
 from ...errors import Error
 from ...graph.elementwise import constant
 from ...graph.logic import select
-from ...graph.node import Node
+from ...graph.node import Node, Source, in_order
+from ...graph.permute import before_reshapes
 from ...graph.real import FloatOperation, Kind, RealTensor, pointwise
+from ...graph.reduce import Reduce
 from ...lowering.arithmetic import as_multiple, build, materialize
 from ...lowering.functions.chains import join_pending
 from ...lowering.functions.powers import LARGEST_EXPONENT, before_broadcast, integer_quotient, quotient, whole_power
@@ -89,6 +91,13 @@ def _raised(call: Call, value: RealTensor, exponent: float) -> RealTensor:
     return RealTensor(whole_power(materialize(value), int(exponent)))
 
 
+def _counts_places(divisor: Node, dividend: Node) -> bool:
+    """As in a masked mean, whose divisor is the sum of a mask, and whose dividend has that mask and the values."""
+    below, above = ({node for node in in_order([x]) if isinstance(node.op, Source)} for x in (divisor, dividend))
+    sums = [node for node in in_order([divisor]) if isinstance(node.op, Reduce)] if below < above else []
+    return len(sums) == 1 and before_reshapes(sums[0].inputs[0]) in below
+
+
 def divide_by_tensor(call: Call) -> RealTensor | Node:
     dividend, divisor = call.operand(0), call.value(1)
     if call.on_integers:
@@ -99,6 +108,8 @@ def divide_by_tensor(call: Call) -> RealTensor | Node:
             return call.applied(inverse.broadcast(dividend.shape), pointwise("affine", dividend))
         x, line = inverse.node, pointwise("affine", dividend)
         return call.chains.apply(line, x, lambda: call.precision.combine("multiply", x, dividend))
+    if _counts_places(divisor.node, dividend.node):
+        call.take_for_count(divisor.node)
     if call.quantized:
         inverse = divisor.then(function := pointwise("power", -1), FloatOperation(function, call.float_dtype))
         if joined := join_pending("multiply", dividend, inverse):

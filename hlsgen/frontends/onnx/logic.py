@@ -11,7 +11,7 @@ from ...graph.logic import Relation, as_bool, as_comparable, compare, is_zero, s
 from ...graph.node import Node
 from ...graph.real import RealTensor, pointwise
 from ...lowering.arithmetic import as_multiple, factor_codes, materialize
-from ...lowering.precision.policy import real_constant
+from ...lowering.precision.constants import real_constant
 from ...lowering.quantizers.steps import count_reached
 from ...types import Array
 from .copy import IGNORING_INFINITY
@@ -108,7 +108,7 @@ def where(call: Call) -> RealTensor:
         if like and like.type.kind == "float" and value.dtype.kind == "f":
             shape = joint_shape(value.shape, like.shape)
             return broadcast_to(call.constant_tensor(value, like), shape)
-        return real_constant(value, factor_codes if call.quantized else call.precision.weights, value.shape)
+        return real_constant(value, factor_codes if call.quantized else call.precision.constants, value.shape)
 
     chosen = select(operand(condition), *map(operand, choices, multiples))
     result = RealTensor(as_bool(chosen) if call.result_dtype == np.dtype(bool) else chosen)

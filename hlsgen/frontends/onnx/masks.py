@@ -121,6 +121,7 @@ def _through(
     scores, factor = operands if masks[0] else operands[::-1]
     if isinstance(factor, RealTensor):
         # The other way to write a mask: a tensor of zeros and ones times a huge constant.
+        call.take_for_count(factor.node)
         is_set = call.run("Cast", factor, to=onnx.TensorProto.BOOL)
         mask = mask._replace(hidden=call.run("And", is_set, mask.hidden))
         return _broadcast(scores, factor.shape) if _is_all(scores, False) else applied(*inputs), mask

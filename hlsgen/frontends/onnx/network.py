@@ -10,12 +10,13 @@ from ...errors import Error
 from ...graph import network
 from ...graph.elementwise import divide
 from ...graph.network import Window
-from ...graph.node import Node, compact
+from ...graph.node import compact
 from ...graph.real import FloatOperation, RealTensor, pointwise
 from ...lowering import linear, tensors
-from ...lowering.arithmetic import as_multiple, materialize
+from ...lowering.arithmetic import as_multiple
+from ...lowering.gains import Line
 from ...lowering.linear import Weights
-from ...lowering.precision.policy import combine
+from ...lowering.precision.constants import combine
 from ...lowering.upsampling import Spread
 from ...types import Array, Shape, distinct
 from .registry import Call, operator
@@ -27,6 +28,7 @@ _LARGEST_DIVISOR = 1 << 16
 def _weights(call: Call, at: int) -> Weights:
     """Those in input `at`, with the bias in input 2."""
     weights = Weights(call.constant(at, "weights"), scale=call.scales[at], in_quantized_network=call.quantized)
+    weights = replace(weights, following=call.following)
     return replace(weights, bias=call.constant(2, "bias")) if call.has(2) else weights
 
 
@@ -157,35 +159,42 @@ def average_pool(call: Call) -> RealTensor:
     counts = compact(np.outer(*counted)[:, :, None])
     if call.quantized:
         return _from_image(call, RealTensor(total, (pointwise("affine", factor / counts),)))
-    # Windows at the border count fewer pixels. RealTensor to one divisor, all are divided exactly.
+    # Windows at the border count fewer pixels. Brought to one divisor, all are divided exactly.
     common = math.lcm(*map(int, distinct(counts)))
     if common > _LARGEST_DIVISOR:
-        return _from_image(call, RealTensor(call.precision.divide(total, counts)))
-    scaled = combine("multiply", total, common // counts, call.precision.weights)
+        return _from_image(call, call.precision.divide(RealTensor(total), counts))
+    scaled = combine("multiply", total, common // counts, call.precision.constants)
     return _from_image(call, RealTensor(divide(scaled, common)))
 
 
-@operator("BatchNormalization", limits="Inference only.", training_mode=(0,), spatial=(1,))
-def batch_normalization(call: Call) -> RealTensor | Node:
-    x = call.value()
+def _statistics(call: Call, shape: Shape) -> list[Array]:
+    """Shaped to broadcast against an input of that shape."""
     names = ("scale", "bias", "mean", "variance")
     statistics = [call.constant(at, name) for at, name in enumerate(names, 1)]
-    channels = x.shape[-1 if call.channels_last else 1] if len(x.shape) > 1 else 1
+    channels = shape[-1 if call.channels_last else 1] if len(shape) > 1 else 1
     for name, values in zip(names, statistics, strict=True):
         if values.shape != (channels,):
-            raise Error(f"its {name} has shape {values.shape}, but an input of shape {x.shape} needs {(channels,)}")
-    shape = (-1,) + (1,) * (0 if call.channels_last else len(x.shape) - 2)
-    gamma, beta, mean, variance = (values.astype(np.float64).reshape(shape) for values in statistics)
+            raise Error(f"its {name} has shape {values.shape}, but an input of shape {shape} needs {(channels,)}")
+    return [values.reshape(-1, *(1,) * (0 if call.channels_last else len(shape) - 2)) for values in statistics]
+
+
+def normalization_line(call: Call, shape: Shape) -> Line:
+    gamma, beta, mean, variance = (values.astype(np.float64) for values in _statistics(call, shape))
     epsilon = call.get("epsilon", 1e-5)
     if not (variance + epsilon > 0).all():
         raise Error("its variance plus epsilon must be positive; export the model again")
     factor = gamma / np.sqrt(variance + epsilon)
-    offset = beta - mean * factor
+    return Line(factor, beta - mean * factor, is_normalization=True)
+
+
+@operator("BatchNormalization", limits="Inference only.", training_mode=(0,), spatial=(1,))
+def batch_normalization(call: Call) -> RealTensor:
+    x = call.value()
+    line = normalization_line(call, x.shape)
     if call.quantized:
-        as_written = _normalization_as_written(call, [values.reshape(shape) for values in statistics], epsilon)
-        return x.then(pointwise("affine", factor, offset), *as_written)
-    product = combine("multiply", materialize(x), factor, call.precision.weights)
-    return call.precision.result(call.precision.combine("add", product, offset))
+        as_written = _normalization_as_written(call, _statistics(call, x.shape), call.get("epsilon", 1e-5))
+        return x.then(pointwise("affine", line.gain, line.offset), *as_written)
+    return call.precision.normalized(x, line.gain, line.offset)
 
 
 def _normalization_as_written(call: Call, statistics: list[Array], epsilon: float) -> list[FloatOperation]:

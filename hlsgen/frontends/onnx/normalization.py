@@ -13,7 +13,6 @@ from ...graph.permute import moveaxis, reshape
 from ...graph.real import RealTensor, pointwise
 from ...lowering.arithmetic import as_multiple
 from ...lowering.functions.normalization import Normalized, log_softmax, normalize
-from ...lowering.precision.policy import combine
 from ...types import Array, Shape
 from .registry import Call, Value, operator
 
@@ -41,8 +40,7 @@ def _parameters(call: Call) -> tuple[Array, Array]:
 def _scaled(call: Call, x: Node, scale: Array, bias: Array) -> RealTensor:
     if call.quantized:
         return RealTensor(x).then(pointwise("affine", scale, bias))
-    product = combine("multiply", x, scale, call.precision.factors)
-    return RealTensor(call.precision.result(call.precision.combine("add", product, bias)))
+    return call.precision.normalized(RealTensor(x), scale, bias)
 
 
 @operator("LayerNormalization", "RMSNormalization", limits=_LIMITS)

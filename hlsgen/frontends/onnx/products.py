@@ -23,7 +23,7 @@ def _operand(call: Call, at: int) -> RealTensor | Weights:
     value = call.operand(at)
     if isinstance(value, RealTensor) or (at == 0 and not isinstance(call.operand(1), RealTensor)):
         return call.value(at)
-    return Weights(value, scale=call.scales[at], in_quantized_network=call.quantized)
+    return Weights(value, scale=call.scales[at], in_quantized_network=call.quantized, following=call.following)
 
 
 def _contracted(call: Call, how: Contraction) -> RealTensor:

@@ -1,10 +1,7 @@
 """One forward pass over an ONNX graph, which folds constants and hands the other nodes to their handlers."""
 
-import math
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,33 +10,32 @@ import onnx
 from ...errors import Error, about
 from ...graph.copy import joint_shape
 from ...graph.elementwise import wrapped
-from ...graph.node import Graph, Node, named, source
+from ...graph.layers import Layer, ModelGraph
+from ...graph.node import Node, named, source
 from ...graph.real import RealTensor
+from ...lowering import gains
 from ...lowering.arithmetic import factor_codes, materialize
 from ...lowering.functions.chains import Chains
+from ...lowering.precision import narrowing
 from ...lowering.precision.narrowing import Narrow
 from ...lowering.precision.policy import Precision
+from ...lowering.precision.scales import settled
 from ...onnx_tools import tensor_values
-from ...options import DEFAULT_PRECISION, QUANTIZED_INPUT_PRECISION
-from ...types import Array, Shape, Type, parse_type
-from . import quantize
-from .fold import SHAPE_READERS, can_fold, fold, is_qonnx, is_standard
+from ...options import DEFAULT_PRECISION
+from ...types import Type, parse_type
+from . import inputs, quantize
+from .fold import SHAPE_READERS, fold, is_qonnx, is_standard
+from .following import following_lines
 from .masks import Masks
-from .model_file import annotated_types, dtype_of, name_of, opset_of
+from .model_file import dtype_of, name_of, opset_of
 from .registry import DATA_DEPENDENT, OPERATORS, Call, Value, constant_tensor
 from .specification import Description, check_node, description_of
+from .structure import Structure, group_of
 from .weight_scales import scales_after
 
-_MOST_INPUT_INTEGER_BITS = 17
 _FINDS_INDICES = ("TopK", "NonZero", "Unique", "NonMaxSuppression")
-_PRODUCTS = ("MatMul", "Gemm", "Einsum", "Attention")
 _COMPUTING = ("elementwise", "functions", "reduce", "products")
 """The groups of operators whose results can leave the range of their type in ONNX."""
-_SCALING = ("Add", "Sub", "Mul", "Div", "Cast", "BatchNormalization")
-
-
-def _group(node: onnx.NodeProto) -> str | None:
-    return OPERATORS[node.op_type].group if node.op_type in OPERATORS else None
 
 
 def _attributes(node: onnx.NodeProto) -> dict[str, Any]:
@@ -66,55 +62,36 @@ def _in_integer_type(value: Value, type: Type) -> Value:
 
 
 class Reader:
-    def __init__(self, proto: onnx.ModelProto, shapes: Mapping[str, Shape], precision: Precision) -> None:
-        self._proto, self._shapes, self._precision = proto, shapes, precision
-        self._nodes = list(proto.graph.node)
-        self._annotated = annotated_types(proto)
-        self._quantized = bool(self._annotated) or any(_group(node) == "quantize" for node in self._nodes)
-        self._has_qonnx = any(map(is_qonnx, self._nodes))
-        self._values: dict[str, Value] = {each.name: tensor_values(each) for each in proto.graph.initializer}
-        self._dtypes = {name: np.asarray(value).dtype for name, value in self._values.items()}
-        self._dtypes |= {info.name: dtype_of(info) for info in proto.graph.input}
-        self._scales: dict[str, Array] = {
-            name: np.array(2.0**-type.fraction)
-            for name, type in self._annotated.items()
-            if name in self._values and not (np.asarray(self._values[name]) * 2.0**type.fraction % 1).any()
-        }
-        self._chains = Chains()
+    def __init__(self, model: Structure, precision: Precision) -> None:
+        self._model, self._precision = model, precision
+        self._proto, self._shapes, self._readers = model.proto, model.shapes, model.readers
+        self._values: dict[str, Value] = dict(model.known)
+        self._dtypes = {name: value.dtype for name, value in model.known.items()}
+        self._dtypes |= {info.name: dtype_of(info) for info in model.proto.graph.input}
+        self._scales = dict(model.scales)
+        self._chains = Chains(lambda: precision.accuracy.table_bits)
         self._inputs: dict[str, Node] = {}
-        self._outputs = [info.name for info in proto.graph.output]
-        self._readers: dict[str, list[tuple[str, int]]] = defaultdict(list)
-        """For each tensor, the operators that need its values, and as which input."""
-        for name in self._outputs:
-            self._readers[name].append(("", 0))
-        self._constants = set(self._values)
-        for node in self._nodes:
-            if node.op_type in SHAPE_READERS or (can_fold(node) and self._constants >= set(filter(None, node.input))):
-                self._constants.update(filter(None, node.output))
-            else:
-                for at, name in enumerate(node.input):
-                    self._readers[name].append((node.op_type, at))
-        self._has_attention = any(
-            node.op_type in _PRODUCTS and len(node.input) > 1 and self._constants.isdisjoint(node.input[:2])
-            for node in self._nodes
-        )
-        self._masks = Masks(self._nodes, self._outputs, self._constants)
+        self._masks = Masks(model.nodes, model.outputs, model.constants)
+        self._folded_in: dict[str, RealTensor] = {}
+        """The results of the gains that went into the weights before them."""
+        self._unknown: set[str] = set()
+        """The tensors that a gain of zero has erased."""
 
-    @property
-    def tensors(self) -> dict[str, RealTensor]:
-        """After `read`, each tensor that is neither constant nor masked, by its name."""
-        return {name: x for name, x in self._values.items() if isinstance(x, RealTensor) and name not in self._masks.of}
+    def described(self) -> dict[str, Description]:
+        """After `read`, each tensor's type and shape."""
+        shapes = {name: value.shape for name, value in self._values.items()} | dict(self._shapes)
+        return {name: (self._dtypes[name], shape) for name, shape in shapes.items() if name}
 
-    def read(self) -> Graph:
+    def read(self) -> ModelGraph:
         if not self._shapes:
             raise Error("the model has no input that is not a constant; export it with an example input")
-        default = parse_type(QUANTIZED_INPUT_PRECISION) if self._quantized else None
+        self._read_ahead(node for node in self._model.nodes if self._model.folds(node))
         for name in self._shapes:
-            self._add_input(name, default)
-        if default and self._inputs:
-            self._widen_inputs(default)
+            self._add_input(name, inputs.usual_type(self._model), inputs.is_checked(self._model, name))
+        if self._model.is_quantized and self._inputs:
+            self._widen_inputs()
         refusals = []
-        for node in self._nodes:
+        for node in self._model.nodes:
             try:
                 self._read_node(node)
             except Error as error:
@@ -124,52 +101,50 @@ class Reader:
             raise Error(
                 refusals[0] if len(refusals) == 1 else "\n  ".join([f"{len(refusals)} nodes are refused:", *refusals])
             )
-        outputs = {name: self._output(name) for name in self._outputs}
-        self._precision.narrowing.warn()
-        return Graph({name: self._inputs[name] for name in self._shapes}, outputs)
+        outputs = {name: self._output(name) for name in self._model.outputs}
+        return ModelGraph({name: self._inputs[name] for name in self._shapes}, outputs, self._layers())
 
-    def _add_input(self, name: str, default: Type | None) -> None:
+    def _layers(self) -> dict[str, Layer]:
+        layers: dict[str, Layer] = {}
+        for node in self._model.nodes:
+            for tensor in node.output:
+                value = self._values.get(tensor)
+                if isinstance(value, RealTensor) and tensor not in self._masks.of and tensor not in self._unknown:
+                    # A node's further results, and those of a second node of one name, go by their own names.
+                    layers[tensor if name_of(node) in layers else name_of(node)] = Layer(value, tensor)
+        return layers
+
+    def _read_ahead(self, nodes: Iterable[onnx.NodeProto]) -> None:
+        for node in nodes:
+            with suppress(Error):  # `read` comes to the node again, and reports it
+                self._read_node(node)
+
+    def _add_input(self, name: str, usual: Type, checked: bool) -> None:
         """Unless its one reader is a quantizer, whose integers it then carries: see `_quantized_input`."""
-        quantized_at_once = self._readers[name] in [[(op, 0)] for op in quantize.QUANTIZERS]
-        if not quantized_at_once or self._precision.port(name) or self._declared(name):
-            self._inputs[name] = self._precision.input(name, self._shapes[name], self._declared(name), default)
+        declared = inputs.declared_type(self._model, name, self._dtypes[name])
+        if not inputs.is_quantized_at_once(self._model, name) or self._precision.port(name) or declared:
+            self._inputs[name] = self._precision.input(name, self._shapes[name], declared, usual, checked)
             self._values[name] = RealTensor(self._inputs[name], as_written=())
 
-    def _widen_inputs(self, default: Type) -> None:
+    def _widen_inputs(self) -> None:
         """Reads ahead through moves and scaling, and gives each input the integer bits that its quantizers need."""
-        needed: dict[str, int] = {}
-        for node in self._nodes:
-            with suppress(Error):  # `read` comes to the node again, and reports it
-                if self._folds(node) or node.op_type in _SCALING or _group(node) in ("permute", "copy", "resize"):
-                    self._read_node(node)
-                elif node.op_type in quantize.BOUNDING and node.input and node.input[0] in self._values:
-                    with _malformed():
-                        found = quantize.reach_of(self._call(node))
-                    if found and found[1]:
-                        name, bits = found[0].names[0], math.ceil(math.log2(found[1])) + 1
-                        needed[name] = max(needed.get(name, 0), min(bits, _MOST_INPUT_INTEGER_BITS))
-        wider = {name: bits for name, bits in needed.items() if bits > default.integer}
-        if wider:
-            self._values = {
-                name: x for name, x in self._values.items() if name in self._constants or name in self._shapes
-            }
-        for name, bits in wider.items():
-            self._add_input(name, replace(default, integer=bits))
-
-    def _declared(self, name: str) -> Type | None:
-        dtype = self._dtypes[name]
-        return self._annotated.get(name) or (
-            parse_type(dtype.name) if "int" in dtype.name or dtype.kind == "b" else None
-        )
+        self._read_ahead(node for node in self._model.nodes if self._model.folds(node) or inputs.passes_on(node))
+        reaches = []
+        for node in self._model.nodes:
+            if node.op_type in quantize.BOUNDING and node.input and node.input[0] in self._values:
+                with suppress(Error), _malformed():
+                    reaches.append(quantize.reach_of(self._call(node)))
+        if types := inputs.types_for_quantizers(self._model, filter(None, reaches)):
+            kept = self._model.constants | set(self._shapes)
+            self._values = {name: x for name, x in self._values.items() if name in kept}
+        for name, (type, checked) in types.items():
+            self._add_input(name, type, checked)
 
     def _output(self, name: str) -> Node:
         value = self._values[name]
         with about(f"output {name!r}"), named(name):
             node = materialize(value) if isinstance(value, RealTensor) else constant_tensor(value, factor_codes)
-        return self._precision.output(name, node)
-
-    def _folds(self, node: onnx.NodeProto) -> bool:
-        return not self._constants.isdisjoint(node.output)
+            return narrowing.output(self._precision, name, node)
 
     def _has_operands(self, node: onnx.NodeProto) -> bool:
         return all(name in self._values or name in self._shapes for name in node.input if name)
@@ -183,8 +158,7 @@ class Reader:
             opset=opset_of(self._proto, ""),
             channels_last="channels_last" in node.domain,
             precision=self._precision,
-            quantized=self._quantized,
-            has_attention=self._has_attention,
+            quantized=self._model.is_quantized,
             scales=[self._scales.get(name) for name in node.input],
             dtypes=[self._dtypes.get(name) for name in node.input],
             readers={op for name in filter(None, node.output) for op, _ in self._readers[name]},
@@ -197,14 +171,13 @@ class Reader:
         if any(name in self._values for name in node.output):
             return
         call = self._call(node)
-        if not self._folds(node):
+        if not self._model.folds(node):
             if node.op_type not in OPERATORS or not (is_standard(node) or is_qonnx(node)):
                 raise Error(self._reason_to_refuse(node))
             OPERATORS[node.op_type].check(call.attributes)
         if not self._has_operands(node):
             return
-        with named(name_of(node), *filter(None, node.output)):
-            results = self._fold(node, call) if self._folds(node) else self._build(node, call)
+        results = self._fold(node, call) if self._model.folds(node) else self._build(node, call)
         for name in filter(None, node.output[len(results) :]):
             if self._readers[name]:
                 raise Error(f"its output {name!r} is not supported; only its first is")
@@ -222,7 +195,7 @@ class Reader:
                 "export the model with standard operators, or cut it at this node, with onnx.utils.extract_model"
             )
         takes_indices = node.op_type.startswith(("Gather", "Scatter")) or node.op_type in ("Compress", "MaxUnpool")
-        if node.op_type in _FINDS_INDICES or (takes_indices and not self._constants >= set(node.input[1:2])):
+        if node.op_type in _FINDS_INDICES or (takes_indices and not self._model.constants >= set(node.input[1:2])):
             return DATA_DEPENDENT
         return "this operator is not supported; `hlsgen ops` lists those that are"
 
@@ -232,7 +205,7 @@ class Reader:
         for name in filter(None, node.input):
             value, dtype = self._values.get(name), self._dtypes[name]
             # qonnx's nodes give float32 whatever they take, so float types need not agree beside them.
-            dtype = np.dtype(np.float32) if self._has_qonnx and dtype.kind == "f" else dtype
+            dtype = np.dtype(np.float32) if self._model.has_qonnx and dtype.kind == "f" else dtype
             operands[name] = dtype, self._shapes[name] if value is None else value.shape
             if isinstance(value, np.ndarray) and value.dtype == dtype:
                 constants[name] = value
@@ -240,9 +213,9 @@ class Reader:
 
     def _stand_in_for(self, node: onnx.NodeProto) -> None:
         """Gives a refused node's outputs some values of their shapes, so that the nodes after it are checked too."""
-        if all(name in self._constants for name in node.input if name):
+        if all(name in self._model.constants for name in node.input if name):
             return
-        self._precision.forget_samples()
+        self._precision.samples = None
         outputs = {
             info.name: found
             for info in self._proto.graph.value_info
@@ -251,7 +224,7 @@ class Reader:
         with suppress(Error):
             if is_standard(node) and self._has_operands(node):
                 outputs |= self._specified_outputs(node)
-            elif _group(node) == "quantize" and self._has_operands(node):
+            elif group_of(node) == "quantize" and self._has_operands(node):
                 shape = self._shapes.get(node.input[0]) or self._call(node).operand(0).shape
                 outputs[node.output[0]] = np.dtype(np.float32), shape
         for name, (dtype, shape) in outputs.items():
@@ -272,7 +245,7 @@ class Reader:
         return results
 
     def _build(self, node: onnx.NodeProto, call: Call) -> list[Value]:
-        precision, operator = self._precision, OPERATORS[node.op_type]
+        precision = self._precision
 
         def build(narrow: Narrow) -> list[Value]:
             call.inputs = [_with_narrow_codes(self._values.get(name), narrow) for name in node.input]
@@ -284,7 +257,26 @@ class Reader:
 
         precision.enter_layer(node.name, *node.output)
         with _malformed():
-            values = precision.narrowing.layer(name_of(node), build)
+            following = following_lines(self._model, node, call, self._call)
+        lines = [line for _, line in following]
+        call.following = gains.as_one(lines)
+        nodes = [node, *(each for each, _ in following)]
+        names = [name for each in nodes for name in (name_of(each), *filter(None, each.output))]
+        with named(*names):
+            if node.output[0] not in self._folded_in:
+                with _malformed():
+                    values = narrowing.within_limits(precision, build)
+                if not following:
+                    return self._typed(node, call, values)
+                assert isinstance(values[0], RealTensor)
+                for each, (value, is_known) in zip(nodes, gains.results_before(values[0], lines), strict=True):
+                    self._folded_in[each.output[0]] = value
+                    self._unknown.update(() if is_known else each.output)
+            return self._typed(node, call, [self._folded_in[node.output[0]]])
+
+    def _typed(self, node: onnx.NodeProto, call: Call, values: list[Value]) -> list[Value]:
+        """The results in the types that ONNX and the options give them."""
+        precision, operator = self._precision, OPERATORS[node.op_type]
         if is_standard(node):
             self._specified_outputs(node)
         if operator.group == "quantize":
@@ -294,8 +286,8 @@ class Reader:
             values = [_in_integer_type(value, parse_type(dtype.name)) for value in values]
         for at, value in enumerate(values):
             precision.enter_layer(node.name, node.output[at])
-            if precision.layer and isinstance(value, RealTensor):
-                values[at] = RealTensor(precision.leave_layer(materialize(value)))
+            if isinstance(value, RealTensor):
+                values[at] = precision.leave_layer(value if call.quantized else settled(value))
         return values
 
     def _quantized_input(self, name: str, call: Call) -> RealTensor:
@@ -307,22 +299,3 @@ class Reader:
             port = source(shape, Type.holding(quantizer.low, quantizer.high), quantizer)
         self._inputs[name] = self._precision.watch(name, port)
         return quantize.from_codes(call, quantizer, port)
-
-    def runnable_source(self) -> bytes:
-        """The model as it was read, with what qonnx's executor needs: every tensor's shape and every opset."""
-        proto, graph = self._proto, self._proto.graph
-        shapes = {name: value.shape for name, value in self._values.items()} | dict(self._shapes)
-
-        def info(name: str) -> onnx.ValueInfoProto:
-            element = onnx.helper.np_dtype_to_tensor_dtype(self._dtypes[name])
-            return onnx.helper.make_tensor_value_info(name, element, shapes[name])
-
-        outputs = self._outputs
-        inner = [name for name in shapes if name and name not in self._shapes and name not in outputs]
-        for field, names in (("input", list(self._shapes)), ("output", outputs), ("value_info", inner)):
-            graph.ClearField(field)
-            getattr(graph, field).extend(map(info, names))
-        graph.ClearField("quantization_annotation")
-        for domain in sorted({node.domain for node in self._nodes} - {each.domain for each in proto.opset_import}):
-            proto.opset_import.append(onnx.helper.make_opsetid(domain, opset_of(proto, domain)))
-        return bytes(proto.SerializeToString(deterministic=True))

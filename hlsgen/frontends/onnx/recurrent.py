@@ -150,5 +150,5 @@ def _real_steps(call: Call, shape: Shape) -> Node | None:
         raise Error(f"its sequence_lens must lie between 0 and the input's {steps} steps; correct the model")
     if isinstance(lengths, np.ndarray) and (lengths == steps).all():
         return None
-    within = clip_codes(reshape(call.tensor(_LENGTHS), (sequences, 1)), 0, steps, 0)
+    within = clip_codes(reshape(call.take_for_count(call.tensor(_LENGTHS), steps), (sequences, 1)), 0, steps, 0)
     return clip_codes(call.precision.combine("subtract", within, np.arange(steps)), 0, 1, 0)

@@ -13,7 +13,7 @@ from ...graph.permute import squeeze
 from ...graph.real import RealTensor, pointwise
 from ...lowering import tensors
 from ...lowering.arithmetic import as_multiple, materialize
-from ...lowering.functions.normalization import sum_of_squares
+from ...lowering.functions.normalization import log_sum_exp, sum_of_squares
 from ...types import Shape
 from .functions import power_of
 from .registry import Call, operator
@@ -70,6 +70,16 @@ def norm(call: Call) -> RealTensor:
     if call.on_integers:
         raise Error("the root of integers is not supported; cast them to float first")
     return power_of(call, result, 0.5)
+
+
+@operator("ReduceLogSumExp", limits="Constant axes. Within 0.001.")
+def logarithm_of_sum(call: Call) -> Node:
+    if call.on_integers:
+        raise Error("the logarithm of integers is not supported; cast them to float first")
+    x, listed = call.tensor(), call.integers("axes", 1)
+    axes = axes_of(listed or range(0 if call.get("noop_with_empty_axes") else x.rank), x.rank)
+    result = log_sum_exp(x, axes, call.accuracy)
+    return result if call.get("keepdims", 1) else squeeze(result, axes)
 
 
 @operator("GlobalAveragePool", "GlobalMaxPool")

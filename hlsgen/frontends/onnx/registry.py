@@ -15,7 +15,9 @@ from ...graph.real import FloatOperation, Pointwise, RealTensor
 from ...lowering.arithmetic import BETWEEN_QUANTIZERS, factor_codes, materialize
 from ...lowering.functions.chains import Chains
 from ...lowering.functions.powers import Accuracy
-from ...lowering.precision.policy import Encode, Precision, real_constant
+from ...lowering.gains import Line
+from ...lowering.precision.constants import Encode, real_constant
+from ...lowering.precision.policy import Precision
 from ...quantize import to_codes
 from ...types import Array, Shape
 
@@ -46,8 +48,6 @@ class Call:
     precision: Precision
     quantized: bool
     """Whether the network is, so that float arithmetic waits for the next quantizer."""
-    has_attention: bool
-    """Whether the network multiplies two tensors as matrices."""
     scales: list[Array | None]
     """For each constant input that came out of a quantizer, that quantizer's scale."""
     dtypes: list[np.dtype[Any] | None]
@@ -60,6 +60,8 @@ class Call:
     masks: Sequence[Mask | None] = ()
     """For each input of an operator that takes masked scores."""
     result_dtype: np.dtype[Any] | None = None
+    following: Line | None = None
+    """For a layer with float weights: the gains after it. Its handler then gives their result."""
 
     @property
     def accuracy(self) -> Accuracy:
@@ -96,7 +98,7 @@ class Call:
         return value if isinstance(value, RealTensor) else RealTensor(self.constant_tensor(value, like))
 
     def constant_tensor(self, values: Array, like: Node | None = None) -> Node:
-        return constant_tensor(values, factor_codes if self.quantized else self.precision.weights, like)
+        return constant_tensor(values, factor_codes if self.quantized else self.precision.constants, like)
 
     def tensor(self, index: int = 0) -> Node:
         return materialize(self.value(index))
@@ -141,6 +143,12 @@ class Call:
         result = results[0] if isinstance(results, Sequence) else results
         assert isinstance(result, RealTensor | Node)
         return RealTensor(result) if isinstance(result, Node) else result
+
+    def take_for_count(self, x: Node, most: int = 1) -> Node:
+        """Says that x is a mask or a length, so that made-up samples are too."""
+        if self.precision.samples:
+            self.precision.samples.take_for_count(x, most)
+        return x
 
     def move(self, movement: Callable[[Node], Node]) -> RealTensor:
         """Apply a reshape, permute or copy with no fill to the first input."""

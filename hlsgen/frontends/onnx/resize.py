@@ -60,7 +60,7 @@ def _linear(call: Call, places: dict[int, Array]) -> RealTensor:
     value = call.value()
     x, factor, offset = as_affine(value if value.constant_along(tuple(places)) else RealTensor(materialize(value)))
     result = RealTensor(interpolate(x, places, call.accuracy.fraction if call.quantized else call.precision.fraction))
-    return result.then(pointwise("affine", factor, offset)) if call.quantized else result
+    return result.then(pointwise("affine", factor, offset)) if value.pending else result
 
 
 @operator(

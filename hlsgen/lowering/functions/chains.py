@@ -1,8 +1,6 @@
 """Chains of functions of one value. One table serves a chain that would otherwise take several, or a product too."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -11,44 +9,12 @@ import numpy as np
 from ...graph.elementwise import Arithmetic
 from ...graph.node import Node, current_layers, named
 from ...graph.real import FloatOperation, Pointwise, RealTensor, evaluate, pointwise
-from .tables import fit_table
+from .tables import TABLE_BITS, fit_table
 
 Chain = tuple[Pointwise, ...]
-FITTED = ("erf", "gelu", "softplus", "hard_swish")
+FITTED = ("sigmoid", "tanh", "erf", "gelu", "softplus", "hard_swish")
 """The functions that have no other form than a fitted table."""
 _LONGEST_CHAIN = 32
-_BASIC = ("affine", "clip", "leaky", "sigmoid", "tanh", "elu")
-
-
-@dataclass
-class BasicChains:
-    """What becomes of chains of basic functions alone, such as SiLU, and whether there was one.
-
-    A port that follows such a chain has the type that its steps give one by one. Users' designs rely on that.
-    """
-
-    are_fused: bool
-    were_met: bool = False
-
-
-_basic_chains: ContextVar[BasicChains | None] = ContextVar("basic_chains", default=None)
-
-
-@contextmanager
-def basic_chains(are_fused: bool) -> Iterator[BasicChains]:
-    token = _basic_chains.set(state := BasicChains(are_fused))
-    try:
-        yield state
-    finally:
-        _basic_chains.reset(token)
-
-
-def _may_fuse(chain: Sequence[Pointwise]) -> bool:
-    state = _basic_chains.get()
-    if state is None or not all(each.branches or each.kind in _BASIC for each in _steps(chain)):
-        return True
-    state.were_met = True
-    return state.are_fused
 
 
 def _steps(chain: Sequence[Pointwise]) -> Iterator[Pointwise]:
@@ -65,13 +31,13 @@ def needs_table(function: Pointwise) -> bool:
     return not (function.is_piecewise_linear or is_product)
 
 
-def one_table(x: Node, chain: Sequence[Pointwise]) -> Node | None:
+def one_table(x: Node, chain: Sequence[Pointwise], bits: int = TABLE_BITS) -> Node | None:
     """The chain as one table, where that saves hardware and a small table is good enough."""
     last = chain[-1]
     saves = last.branches or last.kind in FITTED or any(map(needs_table, chain[:-1]))
-    if not (needs_table(last) and saves and all(each.is_uniform for each in chain) and _may_fuse(chain)):
+    if not (needs_table(last) and saves and all(each.is_uniform for each in chain)):
         return None
-    return fit_table(x, lambda values: evaluate(chain, values).reshape(values.shape))
+    return fit_table(x, lambda values: evaluate(chain, values).reshape(values.shape), bits)
 
 
 def join(kind: Arithmetic, a: Chain, b: Chain) -> Chain | None:
@@ -105,7 +71,7 @@ def join_pending(kind: Arithmetic, a: RealTensor, b: RealTensor) -> RealTensor |
     """The operation left pending, if both are functions of the same codes and one of them is curved."""
     is_curved = not all(each.is_piecewise_linear for each in (*a.pending, *b.pending))
     chain = join(kind, a.pending, b.pending) if a.node is b.node and is_curved else None
-    if chain is None or not _may_fuse(chain):
+    if chain is None:
         return None
     written = None
     if a.as_written and b.as_written is not None:
@@ -123,7 +89,9 @@ class _Origin:
 class Chains:
     """A float network builds each layer at once. This remembers of which one value each result is a function."""
 
-    def __init__(self) -> None:
+    def __init__(self, table_bits: Callable[[], int]) -> None:
+        """`table_bits` gives those of the layer being built."""
+        self._table_bits = table_bits
         self._origins: dict[Node, _Origin] = {}
         self._roots: dict[Node, tuple[Node, float]] = {}
 
@@ -159,7 +127,7 @@ class Chains:
         if not last.is_uniform or max(last.a.ndim, last.b.ndim) > x.rank or x.type.kind == "float":
             return build()
         with named(*current_layers(), *origin.names):
-            result = one_table(x, origin.chain)
+            result = one_table(x, origin.chain, self._table_bits()) if needs_table(last) else None
         result = result or build()
         if result not in operands:
             self._origins[result] = replace(origin, names=tuple(dict.fromkeys(result.names + origin.names)))

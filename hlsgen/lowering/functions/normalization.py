@@ -76,10 +76,23 @@ def _plus(x: Node, epsilon: float, accuracy: Accuracy) -> Node:
     return binary("add", round_to(x, room), number_like(x, round(math.ldexp(epsilon, fraction)), fraction))
 
 
-def log_softmax(x: Node, axes: Shape, accuracy: Accuracy) -> Node:
+def _below_largest(x: Node, axes: Shape, accuracy: Accuracy) -> tuple[Node, Node, Node]:
+    """The largest value, each value less that, and the logarithm of the sum of their exponentials."""
     require_fixed(x, "a softmax")
-    below = clip_codes(binary("subtract", x, broadcast_to(reduce(x, "max", axes, True), x.shape)), None, 0, 0)
+    largest = reduce(x, "max", axes, True)
+    below = clip_codes(binary("subtract", x, broadcast_to(largest, x.shape)), None, 0, 0)
     # The longer the axes, the more small terms there are to lose.
     finer = replace(accuracy, fraction=max(accuracy.fraction, accuracy.bits + _count(x, axes).bit_length()))
     total = reduce(exponential(below, finer), "sum", axes, True)
-    return binary("subtract", below, broadcast_to(logarithm(total, accuracy), x.shape))
+    return largest, below, logarithm(total, replace(accuracy, refuses_zero=False))  # the largest adds 1
+
+
+def log_softmax(x: Node, axes: Shape, accuracy: Accuracy) -> Node:
+    _, below, total = _below_largest(x, axes, accuracy)
+    return binary("subtract", below, broadcast_to(total, x.shape))
+
+
+def log_sum_exp(x: Node, axes: Shape, accuracy: Accuracy) -> Node:
+    """The axes stay, with size 1."""
+    largest, _, total = _below_largest(x, axes, accuracy)
+    return binary("add", largest, total)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,11 +12,11 @@ from ...graph.copy import Copy, broadcast_to, is_identity, joint_shape
 from ...graph.elementwise import binary, cast, clip_codes, constant, relu, require_fixed, round_to
 from ...graph.logic import absolute, compare, is_negative, is_zero, select, square, zero_like
 from ...graph.node import Constant, Node
-from ...types import Shape, Type
-from .tables import Function, fit_table
+from ...types import Array, Shape, Type
+from .tables import TABLE_BITS, Function, fit_table
 
 LARGEST_EXPONENT = 8
-_MOST_BITS = 19
+_FEWEST_BITS, _MOST_BITS = 5, 19
 _MOST_ENTRIES = 4096
 _FINEST_FRACTION = 32
 _WIDEST_RANGE = 28
@@ -31,10 +31,21 @@ class Accuracy:
     integer: int = 16
     """It saturates beyond these bits, or those of its operand if they are more."""
 
+    table_bits: int = TABLE_BITS
+    """Of the functions that `fit_table` builds."""
+    refuses_zero: bool = False
+    """Whether a zero divisor or logarithm's operand counts as a value that vanished in a picked type."""
+
     @staticmethod
-    def at_least(type: Type) -> Accuracy:
-        fraction = min(max(Accuracy.fraction, type.fraction + 2), _FINEST_FRACTION)
-        return Accuracy(fraction, min(max(Accuracy.integer, type.integer), _WIDEST_RANGE))
+    def of(type: Type) -> Accuracy:
+        """At least the usual, and more beside a type that is finer or has more range."""
+        return Accuracy.beyond_usual(max(type.fraction + 2 - Accuracy.fraction, 0), type.integer - Accuracy.integer)
+
+    @staticmethod
+    def beyond_usual(low_bits: int, high_bits: int) -> Accuracy:
+        fraction = min(Accuracy.fraction + low_bits, _FINEST_FRACTION)
+        integer = min(Accuracy.integer + max(high_bits, 0), _WIDEST_RANGE)
+        return Accuracy(fraction, integer, min(max(TABLE_BITS + low_bits, _FEWEST_BITS), _MOST_BITS))
 
     @property
     def bits(self) -> int:
@@ -66,11 +77,20 @@ def _spread(x: Node, shape: Shape) -> Node:
 
 
 def _saturated(x: Node, integer: int) -> Node:
-    """By a cast, so that C simulation reports it."""
+    """By a cast, so that samples which get there are refused."""
     integer -= not x.type.signed
     if x.type.integer <= integer:
         return x
-    return cast(x, Type(integer + x.type.fraction, integer, x.type.signed, "TRN", "SAT"))
+    return cast(x, Type(integer + x.type.fraction, integer, x.type.signed, "TRN", "SAT"), picked=True)
+
+
+def _by_length(length: Node, entries: Array, fraction: int, refuses_zero: bool) -> Node:
+    """One entry for each bit length. Those for 0 and 1 are the same, so a cast can saturate at 0 to no other effect."""
+    if not refuses_zero or length.high < 2:
+        return looked_up(length, entries, fraction)
+    less_one = binary("subtract", length, number_like(length, 1))
+    unsigned = replace(Type.holding(0, less_one.high), overflow="SAT")
+    return looked_up(cast(less_one, unsigned, picked=True), entries[1:], fraction)
 
 
 def _octave(part: Node, function: Function, bits: int) -> Node:
@@ -99,7 +119,8 @@ def scaled_power(x: Node, exponent: float, accuracy: Accuracy, gain: float = 1) 
     if exponent % 2 == 1 and x.low < 0:
         factor = select(is_negative(x), binary("multiply", factor, number_like(x, -1)), factor)
     # A second count of the bits costs less than the streams that would share the first.
-    return Scaled(factor, looked_up(bit_length(size), whole))
+    refuses_zero = accuracy.refuses_zero and exponent < 0 and size.low == 0
+    return Scaled(factor, _by_length(bit_length(size), whole, 0, refuses_zero))
 
 
 def whole_power(x: Node, exponent: int) -> Node:
@@ -164,7 +185,8 @@ def logarithm(x: Node, accuracy: Accuracy) -> Node:
     length = bit_length(size)
     octaves = np.maximum(np.arange(length.high + 1), max(size.low.bit_length(), 1)) - 1 - size.type.fraction
     within = _octave(mantissa(size, bits + 3), np.log1p, bits)
-    return binary("add", within, looked_up(length, octaves * math.log(2), bits + 3))
+    refuses_zero = accuracy.refuses_zero and size.low == 0
+    return binary("add", within, _by_length(length, octaves * math.log(2), bits + 3, refuses_zero))
 
 
 def exponential(x: Node, accuracy: Accuracy) -> Node:

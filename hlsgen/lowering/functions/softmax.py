@@ -1,4 +1,4 @@
-"""Smooth functions by table. docs/operators.md gives the error bounds."""
+"""Softmax, by tables. docs/operators.md gives the error bounds."""
 
 import math
 from collections.abc import Callable
@@ -10,20 +10,18 @@ from ...graph.copy import broadcast_to
 from ...graph.elementwise import Lookup, Threshold, binary, clip_codes, constant, require_fixed, round_to
 from ...graph.logic import select
 from ...graph.node import Node, apply
-from ...graph.real import logistic
 from ...graph.reduce import reduce
 from ...types import MAX_WIDTH, Array, Shape
 
 _INDEX_BITS = 8
 _ENTRY_BITS = 14
 _LONGEST_SOFTMAX = 1 << 24
-_MOST_CLASSES_BY_TABLE = 128
 _FINE_BITS, _LONGEST_FINE_SOFTMAX = 17, 4096
 _FAR_BELOW = 32
 """Past the end of the longest softmax's table."""
 
 
-def tabulate(
+def _tabulate(
     x: Node, function: Callable[[Array], Array], low: float, high: float, index_bits: int, entry_bits: int = _ENTRY_BITS
 ) -> Node:
     """The function at the nearest multiple of 2**-index_bits to x, where x is clipped to [low, high]."""
@@ -35,26 +33,12 @@ def tabulate(
     return apply(Lookup(np.rint(entries * 2.0**entry_bits).astype(np.int64), entry_bits), x)
 
 
-def sigmoid(x: Node) -> Node:
-    return tabulate(x, logistic, -8, 8, _INDEX_BITS - 2)
-
-
-def tanh(x: Node) -> Node:
-    return tabulate(x, np.tanh, -4, 4, _INDEX_BITS)
-
-
-def exponential_tail(x: Node, gain: float) -> Node:
-    """gain * (exp(min(x, 0)) - 1): the negative side of Elu and Selu. A larger gain gets a finer, longer table."""
-    finer = min(max(math.ceil(math.log2(abs(gain) / 2)), 0), 6) if gain else 0
-    return tabulate(x, lambda values: gain * np.expm1(values), -8 - finer, 0, _INDEX_BITS + finer)
-
-
 def softmax(x: Node, axes: Shape, hidden: Node | None = None, is_infinite: bool = True, finely: bool = False) -> Node:
     """The longer the axes, the more fractional bits everything gets, so that the results still sum to 1.
 
     Where `hidden` is true the result is exactly 0. A row that is wholly hidden gives zeros if that stands for -inf,
     and equal shares if it stands for a huge negative number.
-    `finely` corrects each table's result by one more product, for a quantizer that is to find the source's levels.
+    `finely` corrects each table's result by one more product, for what needs more than 8 bits of each share.
     """
     require_fixed(x, "a softmax")
     lowest, fraction = x.low, x.type.fraction
@@ -72,7 +56,7 @@ def softmax(x: Node, axes: Shape, hidden: Node | None = None, is_infinite: bool 
         return _fine_shares(below, power, axes, count_bits)
     powers = _powers(below, power, count)
     total = reduce(powers, "sum", axes, keepdims=True)
-    factors = [tabulate(total, np.reciprocal, 1, 8, _INDEX_BITS)] if count <= 8 else _reciprocal(total, count_bits)
+    factors = [_tabulate(total, np.reciprocal, 1, 8, _INDEX_BITS)] if count <= 8 else _reciprocal(total, count_bits)
     if len(factors) == 2 and powers.type.width + sum(each.type.width for each in factors) <= MAX_WIDTH:
         factors = [binary("multiply", *factors)]  # once for each row, rather than for each element
     for factor in factors[:-1]:
@@ -81,30 +65,15 @@ def softmax(x: Node, axes: Shape, hidden: Node | None = None, is_infinite: bool 
     return round_to(shares, max(_ENTRY_BITS + 2, count_bits + 7))
 
 
-def classifier_softmax(x: Node, axes: Shape) -> Node:
-    """With the sum's reciprocal straight from tables, if those stay short. Released designs depend on these bits."""
-    count = math.prod(x.shape[axis] for axis in axes)
-    if not 8 < count <= _MOST_CLASSES_BY_TABLE:
-        return softmax(x, axes)
-    require_fixed(x, "a softmax")
-    largest = reduce(x, "max", axes, keepdims=True)
-    powers = _powers(binary("subtract", x, broadcast_to(largest, x.shape)), np.exp, count)
-    total = reduce(powers, "sum", axes, keepdims=True)
-    # The sum is at least 1, and past 8 its reciprocal needs fewer steps.
-    near = tabulate(total, np.reciprocal, 1, 8, _INDEX_BITS)
-    far = tabulate(total, lambda values: 1 / values - 1 / 8, 8, count, _INDEX_BITS - 4)
-    return round_to(binary("multiply", powers, broadcast_to(binary("add", near, far), x.shape)), _ENTRY_BITS + 2)
-
-
 def _powers(below: Node, power: Callable[[Array], Array], count: int) -> Node:
-    return tabulate(below, power, -7 - math.log(count), 0, _INDEX_BITS, 12 + count.bit_length())
+    return _tabulate(below, power, -7 - math.log(count), 0, _INDEX_BITS, 12 + count.bit_length())
 
 
 def _fine_shares(below: Node, power: Callable[[Array], Array], axes: Shape, count_bits: int) -> Node:
     """exp(a + b) is nearly exp(a) * (1 + b) for a small b, and a step of Newton's method doubles the bits of 1 / x."""
     fraction = _FINE_BITS + count_bits
     below = round_to(clip_codes(below, -_FAR_BELOW, 0, 0), _FINE_BITS)
-    coarse = tabulate(below, power, -fraction * math.log(2), 0, _INDEX_BITS, fraction)
+    coarse = _tabulate(below, power, -fraction * math.log(2), 0, _INDEX_BITS, fraction)
     rest = binary("subtract", below, round_to(below, _INDEX_BITS))
     rest = clip_codes(rest, -1, 1, _INDEX_BITS + 1)  # changes nothing, but its range
     powers = binary("add", coarse, round_to(binary("multiply", coarse, rest), fraction))
@@ -129,4 +98,4 @@ def _reciprocal(x: Node, bits: int) -> list[Node]:
     octaves = 1 << np.arange(1, bits) + x.type.fraction
     exponent = apply(Threshold(octaves.reshape((1,) * x.rank + (-1,)), 0), x)
     power = apply(Lookup(1 << np.arange(bits)[::-1], bits - 1), exponent)
-    return [tabulate(binary("multiply", x, power), np.reciprocal, 1, 2, _INDEX_BITS), power]
+    return [_tabulate(binary("multiply", x, power), np.reciprocal, 1, 2, _INDEX_BITS), power]

@@ -17,6 +17,7 @@ _MOST_ENTRIES = 1024
 _EVERY_CODE = 1 << 16
 _CODES_PER_OCTAVE = 1 << 10
 _CODES_IN_WINDOW = 1 << 15
+_FIRST_TRIED = 61
 _MARGIN = 0.9
 """For the codes between those that are tried."""
 _WIDEST_ENTRY = 40
@@ -24,7 +25,7 @@ _WIDEST_OPERAND = 62
 _NEAREST_TAIL = 8
 
 
-def fit_table(x: Node, function: Function, bits: int = TABLE_BITS, most_entries: int = _MOST_ENTRIES) -> Node | None:
+def fit_table(x: Node, function: Function, bits: int = TABLE_BITS, most_entries: int | None = None) -> Node | None:
     """The smallest table within 2**-bits of the function. None if it would take too many entries, as at a pole.
 
     The bound is relative for results above 1. For a function that stays below 1, it is relative to the largest result.
@@ -33,7 +34,16 @@ def fit_table(x: Node, function: Function, bits: int = TABLE_BITS, most_entries:
     x = with_units(x)
     if x.type.width > _WIDEST_OPERAND:
         raise TooWide(f"{x.type} is too wide for a table; narrow it with `precision`")
-    return _Fit(x, function, bits).smallest(most_entries)
+    # Twice the pieces give two more bits.
+    return _Fit(x, function, bits).smallest(most_entries or _MOST_ENTRIES << max(bits - TABLE_BITS, 0) // 2)
+
+
+def smooth_table(x: Node, function: Function, bits: int = TABLE_BITS) -> Node:
+    """Of a function that has no pole, and runs straight far from zero."""
+    table = fit_table(x, function, bits, _EVERY_CODE)
+    if table is None:
+        raise TooWide(f"no table holds this function of {x.type}; narrow that with `precision`")
+    return table
 
 
 def _codes_to_try(low: int, high: int) -> Array:
@@ -101,7 +111,11 @@ class _Fit:
             if (self._high >> piece_bits) - (self._low >> piece_bits) >= most_entries:
                 break
             table = self._table(piece_bits)
-            if table and (np.abs(self._values(table, codes) - wanted) <= allowed).all():
+            # A few of the codes rule out most tables that are too coarse.
+            parts = slice(None, None, _FIRST_TRIED), slice(None)
+            if table and all(
+                (np.abs(self._values(table, codes[at]) - wanted[at]) <= allowed[at]).all() for at in parts
+            ):
                 return table
         return None
 

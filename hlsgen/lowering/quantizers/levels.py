@@ -16,7 +16,7 @@ from ...quantize import Quantizer
 from ...types import ROUNDINGS, Array, TooWide
 from ..arithmetic import factor_codes, leaky_relu, materialize
 from ..functions.chains import needs_table
-from ..precision.policy import clip, combine, exact_codes, scaled_codes
+from ..precision.constants import clip, combine, exact_codes, scaled_codes
 from .pieces import by_monotonic_pieces, is_monotonic
 from .thresholds import FEW_THRESHOLDS, Staircase
 from .ties import warn_about_ties

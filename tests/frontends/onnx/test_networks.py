@@ -233,8 +233,7 @@ def test_weights_alone_are_quantized(tmp_path):
         weights, own = quant(f"w{at}", f"q{at}", 0.0047, 8)
         constants |= own | {f"w{at}": rng.normal(size=(48, 48)) / 5}
         nodes += [weights, node("MatMul", f"x{at} q{at}", f"s{at}"), node("Relu", f"s{at}", f"x{at + 1}")]
-    with pytest.warns(hlsgen.DesignWarning, match="with no quantizer to bound it, its result is saturated"):
-        project = hlsgen.convert(onnx_model(nodes, {"x0": (1, 48)}, ["x12"], constants), tmp_path)
+    project = hlsgen.convert(onnx_model(nodes, {"x0": (1, 48)}, ["x12"], constants), tmp_path)
     result = project.verify(samples=4)
     assert (result.source["share_close"], result.first_overflow) == (1, None)
 
@@ -328,7 +327,8 @@ def test_espcn_example_at_full_size(tmp_path, monkeypatch):
 
 def test_integer_bits_are_picked_from_samples(tmp_path):
     path, digit = QONNX_DATA / "mnist-conv/model.onnx", tensor_file("mnist-conv/test_data_set_0/input_0.pb")
-    assert hlsgen.convert(path, tmp_path / "guessed").verify(digit / 9).first_overflow == "Convolution28"
+    with pytest.raises(hlsgen.Error, match=r"layer 'Convolution28': .* saturate .*`calibration`"):
+        hlsgen.convert(path, tmp_path / "guessed").golden(digit / 9)
     seeded = np.random.default_rng(0).uniform(0, 255, (120, *digit.shape)).astype("f4")
     project = hlsgen.convert(path, tmp_path / "picked", calibration=np.concatenate([digit[None], seeded[100:]]))
     inputs, model = np.concatenate([digit[None], seeded[:100]]), onnx.load(path)

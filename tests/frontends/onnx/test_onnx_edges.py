@@ -147,7 +147,9 @@ def test_a_foreign_domain_is_named(op, domain, has_standard_opset):
 
 def test_a_dilated_pool_that_onnxruntime_pads_otherwise_is_explained(tmp_path):
     pool = node("MaxPool", "x", kernel_shape=[3], dilations=[2], auto_pad="SAME_UPPER")
-    result = hlsgen.convert(onnx_model([pool], {"x": (1, 1, 7)}), tmp_path).verify(np.arange(7).reshape(1, 1, 7))
+    with pytest.raises(hlsgen.MismatchError) as error:
+        hlsgen.convert(onnx_model([pool], {"x": (1, 1, 7)}), tmp_path).verify(np.arange(7).reshape(1, 1, 7))
+    result = error.value.verification
     assert result.outputs.ravel().tolist() == [2, 3, 4, 5, 6, 5, 6]
     assert "the shapes differ at node 'y' (MaxPool): onnxruntime leaves the dilations out" in str(result)
     assert "could not be run" not in str(result)
@@ -164,7 +166,7 @@ def test_inputs_that_the_models_quantizer_clips_are_not_blamed(tmp_path):
 
 def test_an_error_that_starts_at_a_quantizer_is_put_down_to_it(tmp_path):
     project = hlsgen.convert(chain([quant("x", "y", 1.0, 3)], (1,)), tmp_path, ports={"x": {"precision": "fixed<8,4>"}})
-    with pytest.raises(hlsgen.MismatchError, match=r"starts at quantizer 'y'.* `precision` of float inputs"):
+    with pytest.raises(hlsgen.MismatchError, match=r"starts at the step 'y'.* `precision` of float inputs"):
         project.verify(np.array([0.51]), tolerance=0.1)
 
 

@@ -191,9 +191,8 @@ def test_pad_with_an_infinity():
     np.testing.assert_allclose(run_golden(model, {"x": x})["y"], run_executor(model, {"x": x})["y"], atol=1e-5)
     model, lowest = chain([pad, plain("Softmax", "a")], (3,), p=[0, 2], v=-np.inf), np.full(3, -32.0)
     np.testing.assert_allclose(run_golden(model, {"x": lowest})["y"], [1 / 3] * 3 + [0] * 2, atol=0.001)
-    with pytest.warns(hlsgen.DesignWarning, match="layer 'y': fixed point has no -inf, so it pads with the lowest"):
-        y = run_golden(one("Pad", (2,), [1, 0], -np.inf), {"x": [1, 2]})["y"]
-    assert y.tolist() == [-32, 1, 2]
+    with pytest.raises(hlsgen.Error, match=r"node 'y' \(Pad\): fixed point has no -inf to pad with"):
+        run_golden(one("Pad", (2,), [1, 0], -np.inf), {"x": [1, 2]})
 
 
 def test_nodes_after_a_refused_one_are_checked_too():
@@ -214,9 +213,7 @@ def test_every_refused_node_of_a_transformer_is_named(name):
 
 
 def test_an_unrolled_gru_converts_with_default_options(tmp_path):
-    with pytest.warns(hlsgen.DesignWarning, match="layer 'node_linear_7'.*would pass 64 bits") as told:
-        project = hlsgen.convert(EXPORTS / "networks/gru_unrolled.dynamo.onnx", tmp_path)
-    assert len(told) == 1
+    project = hlsgen.convert(EXPORTS / "networks/gru_unrolled.dynamo.onnx", tmp_path)
     result = project.verify()
     assert result.passed
     assert result.source["max_error"] < 0.01
@@ -248,11 +245,3 @@ def test_each_layer_is_read_once_when_an_input_is_widened(monkeypatch):
     layers = [plain("Flatten", "x", "a"), quant("a", "q", 4.0, 8, signed=0), plain("MatMul", "q w")]
     graph = graph_of(chain(layers, (1, 5), w=np.ones((5, 3))))
     assert (graph.inputs["x"].type.integer, len(reads)) == (11, 1)
-
-
-def test_a_classifiers_softmax_keeps_its_released_bits_and_port():
-    x = np.array([0.5, -1.25, 3, 0, 2.125, -4, 1, 0.75, -0.5, 2.5])
-    y = run_golden(one("Softmax", (10,)), {"x": x})["y"]
-    assert (y * 65536).tolist() == [2204, 383, 26844, 1337, 11190, 25, 3633, 2829, 811, 16282]
-    quantized = chain([quant("x", "a", 0.125, 6), plain("Softmax", "a", "b"), quant("b", "y", 0.125 * 0.77, 7)], (10,))
-    assert str(graph_of(quantized).outputs["y"].type) == "ufixed<24,0>"

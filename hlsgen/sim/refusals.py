@@ -1,0 +1,112 @@
+"""Refuses samples that saturate or vanish in a type that hlsgen picked."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+import numpy as np
+
+from ..errors import Error, about
+from ..graph import golden
+from ..graph.layers import ModelGraph
+from ..lowering.precision import comparison
+from ..lowering.precision.comparison import SourceModel
+from ..samples.encoding import encode_inputs
+from ..samples.host import check_carried
+from ..store.contents import Contents
+from ..types import Array
+
+FEWEST_TO_TELL = 8
+"""Fewer values of an output may all be small by chance."""
+_FAR_PAST_ACCURACY = 2
+_MOST_COMPARED = 16
+_REMEDY = "convert with `calibration` samples such as these, or name a `precision` for that layer"
+
+
+def source_of(contents: Contents) -> SourceModel:
+    from ..frontends.sources import open_source
+
+    assert contents.source_file
+    with about(contents.source_file):
+        data = (contents.folder / contents.source_file).read_bytes()
+    return open_source(contents.source_file, data, contents.graph)
+
+
+def check_ports(graph: ModelGraph, inputs: Mapping[str, Array]) -> None:
+    for name, x in graph.inputs.items():
+        if x.op.picked:
+            try:
+                check_carried(name, inputs[name], x.type.fraction, x.low, x.high)
+            except ValueError as error:
+                raise Error(str(error)) from None
+
+
+def are_carried(graph: ModelGraph, inputs: Mapping[str, Array]) -> bool:
+    try:
+        check_ports(graph, inputs)
+    except Error:
+        return False
+    return True
+
+
+def can_saturate(graph: ModelGraph) -> bool:
+    return any(node.op.picked and node.inputs for node in graph.nodes)
+
+
+def run_golden(graph: ModelGraph, inputs: Mapping[str, Array]) -> dict[str, Array]:
+    """Real values in and out."""
+    saturations = Counter[str]()
+    codes = golden.run(graph, encode_inputs(graph, inputs)[0], saturations, picked_only=True)
+    for name, count in (+saturations).items():
+        raise Error(
+            f"layer {name!r}: {count:,} value(s) saturate or vanish in the type that was picked there; {_REMEDY}"
+        )
+    return {name: node.type.values(codes[name]) for name, node in graph.outputs.items()}
+
+
+def accepted(graph: ModelGraph, inputs: Mapping[str, Array]) -> Array:
+    """The numbers of the samples that saturate in no layer, or of all if there is none."""
+
+    def is_accepted(part: slice) -> bool:
+        try:
+            run_golden(graph, {name: values[part] for name, values in inputs.items()})
+        except Error:
+            return False
+        return True
+
+    numbers = np.arange(len(next(iter(inputs.values()))))
+    if not can_saturate(graph) or is_accepted(slice(None)):
+        return numbers
+    return np.array([at for at in numbers if is_accepted(slice(at, at + 1))] or numbers)
+
+
+def check_small_results(contents: Contents, inputs: Mapping[str, Array], results: Mapping[str, Array]) -> None:
+    """Results far smaller than those of the made-up samples may be lost in rounding. Only then is the source run."""
+    picks = contents.graph.picks
+    if picks.calibration or not picks.accuracy:
+        return
+    limit = _FAR_PAST_ACCURACY * picks.accuracy
+    sizes = {
+        each.name: size
+        for each in picks.outputs
+        if not each.is_probability and results[each.name].size >= FEWEST_TO_TELL
+        if limit * (size := comparison.largest(results[each.name])) < each.error <= picks.accuracy * each.scale
+    }
+    if not sizes:
+        return
+    # Zeros are how users try a design out, and they show nothing of the data's size.
+    is_data = np.any([values.reshape(len(values), -1).any(1) for values in inputs.values()], axis=0)
+    numbers = np.flatnonzero(is_data)[:_MOST_COMPARED]
+    if not numbers.size:
+        return
+    try:
+        theirs = source_of(contents).run({name: values[numbers] for name, values in inputs.items()}, list(sizes))
+    except Error:  # the conversion has then measured without it
+        return
+    for name, size in sizes.items():
+        error = comparison.errors(results[name][numbers], theirs[name]).max()
+        size = max(size, comparison.largest(theirs[name]))
+        if error > limit * size:
+            raise Error(
+                f"output {name!r}: its values, of up to {size:.3g}, vanish in the types that were picked for far "
+                f"larger ones, and are off by {error:.2g}; convert with `calibration` samples such as these"
+            )
