@@ -74,9 +74,9 @@ class Project:
             batch, firmware = contents.batch(x), _simulator(contents, simulator, vendor_include)
             refusals.check_ports(contents.graph, batch.arrays)
             results = firmware.run(batch.arrays)
-            # Only the portable simulator counts saturations, and only the golden model knows their layers.
-            may_saturate = firmware.kind != "portable" or getattr(firmware, "saturated", True)
-            if may_saturate and refusals.can_saturate(contents.graph):
+            # Only the portable simulator notes saturations, and only the golden model knows their layers.
+            is_clear = isinstance(firmware, Simulator) and firmware.kind == "portable" and not firmware.saturated
+            if not is_clear and refusals.can_saturate(contents.graph):
                 refusals.run_golden(contents.graph, batch.arrays)
             refusals.check_small_results(contents, batch.arrays, results)
             return batch.returned(results)

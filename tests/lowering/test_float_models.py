@@ -13,6 +13,7 @@ from support.oracles import graph_of
 
 import hlsgen
 from hlsgen.graph.network import Dense
+from hlsgen.sim import refusals
 from hlsgen.types import parse_type
 
 NAMED = "fixed<16,6,RND_CONV,SAT>"
@@ -209,6 +210,15 @@ def test_samples_that_saturate_or_vanish_are_refused_and_right_after_calibration
         project.verify(x)
     if name not in ("an exponential", "a divisor"):
         assert hlsgen.convert(model, tmp_path, calibration=x).verify(x).passed
+
+
+def test_predict_runs_the_golden_model_only_to_name_a_layer_that_saturates(tmp_path, monkeypatch):
+    project, runs = hlsgen.convert(written("y = Exp x", (3,)), tmp_path), []
+    monkeypatch.setattr(refusals, "run_golden", lambda *given: runs.append(given))
+    project.predict(floats(1, 2, 3))
+    assert not runs
+    project.predict(floats(1, 20, 3))
+    assert runs
 
 
 def test_products_with_no_quantizer_between_them_are_refused_where_they_saturate(tmp_path):

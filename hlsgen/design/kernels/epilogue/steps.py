@@ -56,7 +56,8 @@ def _cast(op: Cast, node: Node, lane: Lane, bits: int) -> str:
     if type.overflow != "WRAP":
         lane.uses("comparator", max(bits - max(op.dropped(x), 0) - type.width, 1))  # of the bits that are cut
         lane.uses("multiplexer", type.width)
-    return f"nnet::fit<{type.width}, {str(type.signed).lower()}, nnet::{type.overflow}, {integer}>({rounded})"
+    fit = "fit_picked" if op.picked else "fit"
+    return f"nnet::{fit}<{type.width}, {str(type.signed).lower()}, nnet::{type.overflow}, {integer}>({rounded})"
 
 
 @expression.register
