@@ -14,13 +14,13 @@ from hlsgen.design.kernels.move.banks import assign_banks
 from hlsgen.design.kernels.move.digits import Cut, Digits
 from hlsgen.design.kernels.move.movement import Transposition
 from hlsgen.design.kernels.move.repack import Repack
-from hlsgen.design.model.config import Loop, steps_of
 from hlsgen.design.model.layout import Layout
 from hlsgen.graph.node import Graph, Op, apply, named, source
 from hlsgen.options import Options
 from hlsgen.passes.strides import find_digits
 from hlsgen.pipeline import design_of
 from hlsgen.types import parse_type
+from hlsgen.walk import Loop, Walk
 
 INT16 = parse_type("int16")
 
@@ -33,15 +33,12 @@ def test_a_layout_counts_the_elements_of_each_beat():
     assert (columns_2_to_4.head, columns_2_to_4.tail, columns_2_to_4.empty_beats) == (2, 2, 2)
 
 
-def test_steps_lead_through_nested_loops():
-    loops, address = [Loop(3, 10), Loop(2, -7), Loop(5, 1)], 0
-    steps = steps_of(loops, 101)
-    for k, j, i in itertools.product(range(5), range(2), range(3)):
-        assert address == (10 * i - 7 * j + k) % 101
-        index = [i, j, k]
-        moving = next((axis for axis, loop in enumerate(loops) if index[axis] < loop.size - 1), 3)
-        address = (address + steps[moving]) % 101
-    assert address == 0
+def test_a_walk_leads_through_nested_loops():
+    walk = Walk.over(Loop(5, 1), Loop(1, 99), Loop(2, -7), Loop(3, 10), start=7)
+    values = [7 + k - 7 * j + 10 * i for k, j, i in itertools.product(range(5), range(2), range(3))]
+    assert walk.sizes == (5, 2, 3) and walk.values().tolist() == values
+    gains = np.array(values) - np.arange(30)
+    assert walk.gaps() == (gains.max(), -gains.min())
 
 
 @pytest.mark.parametrize("lanes", [(4, 4), (3, 8), (7, 2)])
@@ -56,7 +53,7 @@ def test_no_beat_meets_a_bank_twice(lanes):
 @pytest.mark.parametrize("perm", [(1, 0, 2), (2, 1, 0), (2, 0, 1), (1, 2, 0)])
 def test_digits_know_how_far_elements_move(perm):
     shape = (6, 10, 4)
-    digits = Digits.of(Transposition(1, shape, perm), (Cut(2, 2), Cut(perm[-1], 2)))
+    digits = Digits.of(Transposition(1, hlsgen.permute_config_gen("", shape, perm)), Cut(2, 2), Cut(perm[-1], 2))
     gains = np.arange(240).reshape(shape).transpose(perm).ravel() // 2 - np.arange(240) // 2
     assert digits.gaps() == (gains.max(), -gains.min())
 
