@@ -169,7 +169,7 @@ def main():
     print(f"\nThe first conversion on a machine takes {extra:.2f} s more, to compile hlsgen's templates.")
     print("build: convert and compile. error: the largest difference from the source model, on one sample.")
     if not sys.argv[1:]:
-        print("The networks were left out. Name a folder of the public models in docs/networks.md to include them.")
+        print("The networks were left out. Name a folder of the public models in docs/how-to/float-models.md.")
 
 
 if __name__ == "__main__":

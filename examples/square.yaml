@@ -1,4 +1,4 @@
-# One small transpose in a namespace, which docs/joining.md calls from a hand-written design.
+# One small transpose in a namespace, which docs/how-to/joining.md calls from a hand-written design.
 version: 1
 inputs:
   rows: {shape: [16, 16], type: "fixed<16,6>"}

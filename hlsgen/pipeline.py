@@ -39,7 +39,7 @@ def convert(model: Any, output_dir: PathLike, *, force: bool = False, **options:
     """Write an HLS project for the model, and return it.
 
     The model is a path (.onnx, .yaml), an onnx.ModelProto, a qonnx ModelWrapper or an hlsgen.Model.
-    docs/options.md lists the options. `force` overwrites files that hlsgen did not write, or that were edited.
+    docs/reference/options.md lists the options. `force` overwrites edited files, and those that hlsgen did not write.
     """
     if output_dir == "":
         raise Error("`output_dir` is empty; name a folder, or '.' for the current one")

@@ -1,11 +1,11 @@
-"""Writes docs/operators.md from the front ends' tables."""
+"""Writes docs/reference/operators.md from the front ends' tables."""
 
 from pathlib import Path
 
 from hlsgen.files.templates import render_text
 from hlsgen.report.operators import operator_tables
 
-PAGE = Path(__file__).parent.parent / "docs/operators.md"
+PAGE = Path(__file__).parent.parent / "docs/reference/operators.md"
 
 
 def page():

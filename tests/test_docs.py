@@ -15,7 +15,7 @@ from support import EXPORTS, ROOT, cli, single
 import hlsgen
 from hlsgen import options
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(python|console|yaml)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
@@ -41,7 +41,7 @@ def test_examples_in_the_manual(workplace, page):
 
 
 def test_the_architecture_page_shows_what_the_stages_print(workplace):
-    page = (ROOT / "docs/architecture.md").read_text()
+    page = (ROOT / "docs/internals/architecture.md").read_text()
     (workplace / "m.yaml").write_text(next(text for kind, text in BLOCK.findall(page) if kind == "yaml"))
     cli("convert", "m.yaml")
     printed = cli("stages", "m.yaml").stdout + (workplace / "m_prj/firmware/myproject.cpp").read_text()
@@ -63,11 +63,11 @@ def test_python_example(workplace, capsys):
 def test_the_manual_covers_the_code():
     script = runpy.run_path(str(ROOT / "scripts/write_operator_docs.py"))
     assert script["PAGE"].read_text() == script["page"](), "run `make docs`"
-    page = (ROOT / "docs/options.md").read_text()
+    page = (ROOT / "docs/reference/options.md").read_text()
     for struct in (options.Options, options.LayerOptions, options.PortOptions):
         keys = set(struct.__struct_fields__) - {"patterns"}  # which users cannot give
         assert [name for name in keys if f"| `{name}` |" not in page] == []
-    usage = (ROOT / "docs/usage.md").read_text()
+    usage = (ROOT / "docs/reference/usage.md").read_text()
     assert [name for name in hlsgen.__all__ if name not in usage] == []
 
 

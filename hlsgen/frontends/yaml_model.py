@@ -164,7 +164,7 @@ def load_yaml_model(path: Path) -> tuple[Model, Any]:
     content = known_keys("key", read_yaml(path), ("inputs", "layers", "outputs", "options"))
     for key in ("inputs", "outputs"):
         if not content.get(key):
-            raise Error(f"a model needs `{key}`; docs/models.md shows the layout")
+            raise Error(f"a model needs `{key}`; docs/how-to/models.md shows the layout")
     inputs = []
     for name, entry in _by_name("input", content["inputs"]):
         with about(f"input {name!r}"):

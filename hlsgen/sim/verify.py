@@ -49,7 +49,7 @@ class Verification:
     tolerance: float | None = None
     """The largest error against the source model that passes, if one was given."""
     clocks: dict[str, float] | None = None
-    """Counted in the Verilog: docs/verilog.md lists the keys."""
+    """Counted in the Verilog: docs/how-to/verilog.md lists the keys."""
 
     @property
     def passed(self) -> bool:

@@ -41,7 +41,7 @@ def test_the_manuals_example_beside_two_projects_and_hls4ml(tmp_path):
     second = single(lambda x: x * np.array([1, 2]), (2, 2), "uint8")
     hlsgen.convert(second, tmp_path / "b", namespace="acme::second", free_running=True, **bits)
     includes = ["ap_int.h", "nnet_types.h", "a/firmware/myproject.cpp", "b/firmware/myproject.cpp", "nnet_dense.h"]
-    example = re.search(r"```cpp\n(.*?)```", (ROOT / "docs/joining.md").read_text(), re.DOTALL)[1]
+    example = re.search(r"```cpp\n(.*?)```", (ROOT / "docs/how-to/joining.md").read_text(), re.DOTALL)[1]
     (tmp_path / "mine.cpp").write_text("".join(f'#include "{name}"\n' for name in includes) + example + MAIN)
     folders = ["-isystem", AMD_HEADERS, "-isystem", AMD_HEADERS.parent / "nnet_utils"]
     words = ["g++", "-std=c++14", "-Wall", "-Wno-unknown-pragmas", "-Werror", *folders, "mine.cpp"]

@@ -107,7 +107,7 @@ class Channel:
 
 
 class Dma:
-    """With the status registers, and the reset bit. A reset also empties the design, as docs/board.md wires it."""
+    """With the status registers and the reset bit. A reset also empties the design, as the manual wires it."""
 
     def __init__(self, sendchannel, recvchannel):
         self.sendchannel, self.recvchannel, self.hangs_in_reset = sendchannel, recvchannel, False

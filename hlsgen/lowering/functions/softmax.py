@@ -1,4 +1,4 @@
-"""Softmax, by tables. docs/operators.md gives the error bounds."""
+"""Softmax, by tables. docs/reference/operators.md gives the error bounds."""
 
 import math
 from collections.abc import Callable

@@ -343,7 +343,7 @@ def test_integer_bits_are_picked_from_samples(tmp_path):
 @pytest.mark.parametrize("name", ["TFC_1W1A", "TFC_2W2A", "kwsmlp_w3a3", "branched_model_ch_last"])
 def test_public_models(tmp_path, name):
     if "HLSGEN_MODELS" not in os.environ:
-        pytest.skip("HLSGEN_MODELS does not name a folder of the public models in docs/networks.md")
+        pytest.skip("HLSGEN_MODELS does not name a folder of the public models in docs/how-to/networks.md")
     project = hlsgen.convert(Path(os.environ["HLSGEN_MODELS"], f"{name}.onnx"), tmp_path)
     assert project.verify().source["share_close"] >= 0.995
     assert project.report(stall_seed=0).to_dict()["latency_cycles"] > 0
