@@ -22,12 +22,14 @@ def _tie_goes_up(rounding: str, values: Array, odd_below: Array) -> Array | bool
 
 
 def round_reals(values: Array, rounding: str) -> Array:
-    """Floats rounded to whole numbers, still as floats. CEIL and AWAY are modes of QONNX alone."""
+    """Floats rounded to whole numbers, still as floats. No type has the modes CEIL, AWAY and ODD."""
     plain = {"TRN": np.floor, "TRN_ZERO": np.trunc, "RND_CONV": np.rint, "CEIL": np.ceil}
     if rounding in plain:
         return np.asarray(plain[rounding](values))
     if rounding == "AWAY":
         return np.asarray(np.copysign(np.ceil(np.abs(values)), values))
+    if rounding == "ODD":  # which keeps all that a later, coarser rounding needs
+        return np.asarray(np.floor(values / 2) + np.ceil(values / 2))
     nearest, below = np.rint(values), np.floor(values)
     with np.errstate(invalid="ignore"):
         tie = np.abs(values - nearest) == 0.5
@@ -46,6 +48,16 @@ def round_codes(codes: Array, dropped: int, rounding: str) -> Array:
         return np.asarray(below + ((codes < 0) & (rest != 0)))
     rest += _tie_goes_up(rounding, codes, below & 1)  # which takes a tie, and nothing else, past the half
     return np.asarray(below + (rest > half))
+
+
+def round_to_steps(codes: Array, steps: Array, rounding: str) -> Array:
+    """Codes rounded to multiples of steps, which are powers of two."""
+    rest = codes & steps - 1
+    if rounding in ("TRN", "TRN_ZERO"):
+        goes_up = (codes < 0) & (rest != 0) & (rounding == "TRN_ZERO")
+    else:
+        goes_up = (2 * rest > steps) | (2 * rest == steps) & _tie_goes_up(rounding, codes, codes & steps != 0)
+    return np.asarray(codes - rest + np.where(goes_up, steps, 0))
 
 
 def fit_codes(codes: Array, target: Type) -> tuple[Array, int]:
@@ -109,6 +121,7 @@ class Quantizer:
     rounding: str  # or SIGN, which gives -1 and 1
     zero_point_last: bool = False  # ONNX adds it after rounding, QONNX before
     input_dtype: str = "float32"
+    overflow: str = "SAT"  # or WRAP, or REMAINDER, which wraps the size and keeps the sign
 
     def unclipped(self, values: Array) -> Array:
         with np.errstate(over="ignore"):
@@ -127,4 +140,12 @@ class Quantizer:
 
     def __call__(self, values: Array) -> Array:
         _refuse_nan(values, "a quantizer")
-        return np.asarray(np.clip(self.unclipped(values).astype(np.float64), self.low, self.high), np.int64)
+        whole = self.unclipped(values).astype(np.float64)
+        if self.overflow == "SAT":
+            return np.asarray(np.clip(whole, self.low, self.high), np.int64)
+        if np.isinf(whole).any():
+            raise Error("the data holds an infinity, which its quantizer cannot wrap; remove it")
+        if self.overflow == "REMAINDER":
+            return np.asarray(np.fmod(whole, self.high + 1), np.int64)
+        count = self.high - self.low + 1
+        return np.asarray((np.fmod(whole, count) - self.low) % count + self.low, np.int64)

@@ -19,6 +19,7 @@ from .precision.scales import exponents_of, levelled
 _WIDEST_FACTOR = 36
 _WIDEST_RESULT = 48
 _WIDEST_OF_TWO = 31
+_LARGEST_ZERO_POINT = 1 << 16
 BETWEEN_QUANTIZERS = Accuracy(fraction=22)
 """Near that of a float32, so that the next quantizer seldom takes another level than the source model's."""
 
@@ -52,7 +53,13 @@ def as_affine(value: RealTensor) -> tuple[Node, Array, Array]:
 def as_multiple(value: RealTensor) -> tuple[Node, float]:
     """A tensor and one factor that give the values."""
     x, factor, offset = as_affine(value)
-    return (x, factor.item()) if factor.size == 1 and not offset.any() else (materialize(value), 1.0)
+    if factor.size == 1 and not offset.any():
+        return x, factor.item()
+    if factor.size == offset.size == 1 and factor.any() and x.type.fraction == 0:
+        zero_point = offset.item() / factor.item()  # as after a quantizer that is written out
+        if abs(zero_point) < _LARGEST_ZERO_POINT and math.isclose(zero_point, round(zero_point), rel_tol=1e-12):
+            return combine("add", x, np.array(round(zero_point)), factor_codes), factor.item()
+    return materialize(value), 1.0
 
 
 def build(function: Pointwise, x: Node, encode: Encode, accuracy: Accuracy = BETWEEN_QUANTIZERS) -> Node:

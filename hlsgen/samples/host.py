@@ -36,6 +36,8 @@ def _rounded(x: Array, mode: str) -> Array:
         return {"TRN": np.floor, "TRN_ZERO": np.trunc, "RND_CONV": np.rint, "CEIL": np.ceil}[mode](x)
     if mode == "AWAY":
         return np.copysign(np.ceil(np.abs(x)), x)
+    if mode == "ODD":
+        return np.floor(x / 2) + np.ceil(x / 2)
     tie_goes_up = {"RND": True, "RND_MIN_INF": False, "RND_ZERO": x < 0, "RND_INF": x > 0}[mode]
     return np.where(np.abs(x - np.rint(x)) == 0.5, np.floor(x) + tie_goes_up, np.rint(x))
 
@@ -51,6 +53,7 @@ class Quantizer(NamedTuple):
     zero_point_last: bool
     input_dtype: str
     scale_dtype: str
+    overflow: str = "SAT"
 
     def codes(self, values: Array) -> Array:
         x = values.astype(self.input_dtype).astype(self.scale_dtype) / np.array(self.scale, self.scale_dtype)
@@ -58,7 +61,14 @@ class Quantizer(NamedTuple):
             whole = _rounded(x, self.rounding).astype(np.float64) + np.array(self.zero_point)
         else:
             whole = self._rounded_as_qonnx(x + np.array(self.zero_point, self.scale_dtype))
-        return np.clip(whole.astype(np.float64), self.low, self.high).astype(np.int64)
+        whole, count = whole.astype(np.float64), self.high - self.low + 1
+        if self.overflow == "SAT":
+            return np.clip(whole, self.low, self.high).astype(np.int64)
+        if np.isinf(whole).any():
+            raise ValueError("the data holds an infinity, which its quantizer cannot wrap; remove it")
+        if self.overflow == "REMAINDER":
+            return np.fmod(whole, self.high + 1).astype(np.int64)
+        return ((np.fmod(whole, count) - self.low) % count + self.low).astype(np.int64)
 
     def _rounded_as_qonnx(self, x: Array) -> Array:
         if self.rounding == "SIGN":

@@ -47,4 +47,5 @@ def _host_quantizer(node: Node) -> host.Quantizer | None:
         zero_point_last=own.zero_point_last,
         input_dtype=own.input_dtype,
         scale_dtype=own.scale.dtype.name,
+        overflow=own.overflow,
     )

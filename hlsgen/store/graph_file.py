@@ -32,7 +32,9 @@ _MIGRATIONS: dict[int, Callable[[Document], Document]] = {
 _VALUES: dict[type, Record] = {
     Type: Record("Type", "width", "integer", "signed", "rounding", "overflow", "kind"),
     Signature: Record("Signature", "shape", "type", "low", "high"),
-    Quantizer: Record("Quantizer", "scale", "zero_point", "low", "high", "rounding", "zero_point_last", "input_dtype"),
+    Quantizer: Record(
+        "Quantizer", "scale", "zero_point", "low", "high", "rounding", "zero_point_last", "input_dtype", "overflow"
+    ),
     Pointwise: Record("Stage", "kind", "a", "b", "branches"),
     Picks: Record("Picks", "accuracy", "samples", "calibration", "counts", "layers", "outputs"),
     Measured: Record("Measured", "name", "error", "scale", "is_probability"),

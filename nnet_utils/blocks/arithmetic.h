@@ -71,6 +71,28 @@ template <int W, bool SIGNED, overflow O, class T> NNET_INLINE T fit_picked(T x)
     return fitted;
 }
 
+// The next three serve elements that each have a step and a range of their own, as constants from a table.
+// step and high + step are powers of two, so masks do the work. Where a lane has one constant, those are only wires.
+template <rounding Q, class T> NNET_INLINE T round_to_step(T x, T step) {
+    const int negative = x < 0, odd = T(x & step) != 0;
+    const int tie_goes_up = Q == RND ? 1 : Q == RND_ZERO ? negative : Q == RND_INF ? 1 - negative
+                          : Q == RND_CONV ? odd : 0;
+    const T below_step = T(step - 1);
+    const T to_nearest = T(T(below_step + tie_goes_up) >> 1);
+    const T bias = Q == TRN ? T(0) : Q == TRN_ZERO ? (negative ? below_step : T(0)) : to_nearest;
+    return T(T(x + bias) & T(T(0) - step));
+}
+
+template <class T> NNET_INLINE T wrap_into(T x, T low, T high) {
+    const bool negative = T(x & T(T(0) - low)) != 0;
+    return T(T(x & high) | (negative ? low : T(0)));
+}
+
+template <class T> NNET_INLINE T saturate_into(T x, T step, T low, T high) {
+    const bool too_high = T(x & T(T(0) - high - step)) != 0;
+    return x < 0 ? maximum<T>(x, low) : too_high ? high : x;
+}
+
 // x * FACTOR / 2^BITS to the nearest integer: a division by a constant with no divider.
 template <long long FACTOR, int BITS, class T> NNET_INLINE T scale(T x) { return shift_down<BITS, RND, T>(T(x * T(FACTOR))); }
 

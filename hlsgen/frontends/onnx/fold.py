@@ -13,6 +13,7 @@ from ...errors import Error
 from ...onnx_tools import plain_session
 from ...types import Array, Shape
 from .specification import check_node
+from .written_out import CHANNELS_LAST, OWN_DOMAIN, WRITTEN_OPSET, WrittenOut
 
 SHAPE_READERS = ("Shape", "Size")
 _OLDEST_FOR_REFERENCE = 19
@@ -23,7 +24,7 @@ def is_standard(node: onnx.NodeProto) -> bool:
 
 
 def is_qonnx(node: onnx.NodeProto) -> bool:
-    return bool(node.domain.startswith("qonnx.custom_op."))
+    return bool(node.domain.startswith("qonnx.custom_op.") or node.domain in (OWN_DOMAIN, CHANNELS_LAST))
 
 
 def can_fold(node: onnx.NodeProto) -> bool:
@@ -40,9 +41,15 @@ def fold(node: onnx.NodeProto, inputs: list[Any], opset: int) -> list[Array]:
         with warnings.catch_warnings(action="ignore"):
             if is_standard(node):
                 return list(map(np.asarray, _run_standard(node, feeds, opset)))
-            from qonnx.custom_op.registry import getCustomOp
+            if (steps := WrittenOut(node, feeds)).nodes:
+                feeds |= steps.constants
+                for step in steps.nodes:
+                    operands = [feeds[name] for name in step.input]
+                    feeds[step.output[0]] = fold(step, operands, WRITTEN_OPSET if is_standard(step) else opset)[0]
+            else:
+                from qonnx.custom_op.registry import getCustomOp
 
-            getCustomOp(node, opset).execute_node(feeds, None)
+                getCustomOp(node, opset).execute_node(feeds, None)
             return [np.asarray(feeds[name]) for name in node.output]
     except Error:
         raise

@@ -15,6 +15,7 @@ from ..layer_patterns import LayerNames
 from .model_file import input_shapes, name_of, open_model, opset_of
 from .reader import Reader
 from .structure import Structure
+from .written_out import write_out
 
 
 class OnnxFrontEnd:
@@ -38,14 +39,16 @@ class OnnxFrontEnd:
     def read(self, precision: Precision) -> ModelGraph:
         reader = Reader(self._model, precision)
         graph = reader.read()
-        self._tensors = reader.described()
+        self._tensors, self._constants = reader.described(), reader.constants()
         return graph
 
     def source(self) -> bytes:
         """The model as it was read, with what qonnx's executor needs: every tensor's shape and every opset."""
         if self._source:
             return self._source
-        proto, outputs = self._model.proto, self._model.outputs
+        proto, outputs = onnx.ModelProto(), self._model.outputs
+        proto.CopyFrom(self._model.proto)
+        self._tensors |= write_out(proto.graph, self._constants, self._tensors)
 
         def info(name: str) -> onnx.ValueInfoProto:
             dtype, shape = self._tensors[name]

@@ -1,22 +1,29 @@
 """The types of an ONNX model's inputs."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import onnx
 
+from ...errors import Error
 from ...graph.node import Node
+from ...lowering.quantizers.fixed import port_quantizer
 from ...options import DEFAULT_PRECISION, QUANTIZED_INPUT_PRECISION
+from ...quantize import Quantizer
 from ...types import Type, parse_type
-from .quantize import BOUNDING, QUANTIZERS
+from .quantize import BOUNDING, QUANTIZERS, fits_a_port, fixed_point_of
+from .registry import Call
 from .structure import Structure, group_of
 
 _MOST_INTEGER_BITS = 17
 _SCALING = ("Add", "Sub", "Mul", "Div", "Cast", "BatchNormalization")
+_COPYING = ("Concat", "Expand", "Gather", "Pad", "Slice", "Split", "Tile")
 _ATTENTION_MASK = ("Attention", 3)
+CallOf = Callable[[onnx.NodeProto], Call]
 
 
 def usual_type(model: Structure) -> Type:
@@ -27,8 +34,30 @@ def declared_type(model: Structure, name: str, dtype: np.dtype[Any]) -> Type | N
     return model.annotated.get(name) or (parse_type(dtype.name) if "int" in dtype.name or dtype.kind == "b" else None)
 
 
-def is_quantized_at_once(model: Structure, name: str) -> bool:
-    return model.readers[name] in [[(op, 0)] for op in QUANTIZERS]
+def is_quantized_at_once(model: Structure, name: str, call_of: CallOf) -> bool:
+    """Whether one quantizer is all that reads the input, so that the port can carry its integers."""
+    if model.readers[name] not in [[(op, 0)] for op in QUANTIZERS]:
+        return False
+    with suppress(Error):  # it is refused when its turn comes
+        return fits_a_port(call_of(model.reading_nodes[name][0]))
+    return True
+
+
+def fixed_point_port(model: Structure, name: str, call_of: CallOf) -> Quantizer | None:
+    """If the input is only moved and then read by FixedQuant nodes: what the port does in their place."""
+    reached, quantizers = {name}, []
+    for node in model.nodes:
+        if model.folds(node) or reached.isdisjoint(node.input):
+            continue
+        if not reached.isdisjoint(node.input[1:]) and node.op_type != "Concat":
+            return None
+        if node.op_type == "FixedQuant":
+            quantizers.append(fixed_point_of(call_of(node)))
+        elif group_of(node) == "permute" or node.op_type in _COPYING:
+            reached.update(node.output)
+        else:
+            return None
+    return port_quantizer(quantizers) if quantizers and reached.isdisjoint(model.outputs) else None
 
 
 def is_checked(model: Structure, name: str) -> bool:

@@ -19,10 +19,11 @@ from ...lowering.functions.chains import Chains
 from ...lowering.precision import narrowing
 from ...lowering.precision.narrowing import Narrow
 from ...lowering.precision.policy import Precision
-from ...lowering.precision.scales import settled
+from ...lowering.precision.scales import scaled, settled
 from ...onnx_tools import tensor_values
 from ...options import DEFAULT_PRECISION
-from ...types import Type, parse_type
+from ...quantize import Quantizer
+from ...types import Array, Type, parse_type
 from . import inputs, quantize
 from .fold import SHAPE_READERS, fold, is_qonnx, is_standard
 from .following import following_lines
@@ -82,6 +83,9 @@ class Reader:
         shapes = {name: value.shape for name, value in self._values.items()} | dict(self._shapes)
         return {name: (self._dtypes[name], shape) for name, shape in shapes.items() if name}
 
+    def constants(self) -> dict[str, Array]:
+        return {name: value for name, value in self._values.items() if isinstance(value, np.ndarray)}
+
     def read(self) -> ModelGraph:
         if not self._shapes:
             raise Error("the model has no input that is not a constant; export it with an example input")
@@ -122,7 +126,14 @@ class Reader:
     def _add_input(self, name: str, usual: Type, checked: bool) -> None:
         """Unless its one reader is a quantizer, whose integers it then carries: see `_quantized_input`."""
         declared = inputs.declared_type(self._model, name, self._dtypes[name])
-        if not inputs.is_quantized_at_once(self._model, name) or self._precision.port(name) or declared:
+        is_free = not (self._precision.port(name) or declared)
+        with about(f"input {name!r}"), _malformed():
+            fixed = inputs.fixed_point_port(self._model, name, self._call) if is_free else None
+        if fixed:
+            codes = self._port(name, fixed)
+            with named(name):
+                self._values[name] = RealTensor(scaled(codes, np.frexp(fixed.scale)[1] - 1).node, as_written=())
+        elif not (is_free and inputs.is_quantized_at_once(self._model, name, self._call)):
             self._inputs[name] = self._precision.input(name, self._shapes[name], declared, usual, checked)
             self._values[name] = RealTensor(self._inputs[name], as_written=())
 
@@ -295,7 +306,11 @@ class Reader:
         quantizer = quantize.quantizer_of(call, shape)
         if joint_shape(shape, quantizer.scale.shape, quantizer.zero_point.shape) != shape:
             raise Error(f"its scale or zero point would enlarge input {name!r}; put an Expand before it")
+        return quantize.from_codes(call, quantizer, self._port(name, quantizer))
+
+    def _port(self, name: str, quantizer: Quantizer) -> Node:
+        """An input that carries the quantizer's integers."""
         with named(name):
-            port = source(shape, Type.holding(quantizer.low, quantizer.high), quantizer)
+            port = source(self._shapes[name], Type.holding(quantizer.low, quantizer.high), quantizer)
         self._inputs[name] = self._precision.watch(name, port)
-        return quantize.from_codes(call, quantizer, port)
+        return port

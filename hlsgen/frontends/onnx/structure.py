@@ -10,6 +10,7 @@ from ...onnx_tools import tensor_values
 from ...types import Shape
 from .fold import SHAPE_READERS, can_fold, is_qonnx
 from .model_file import annotated_types, opset_of
+from .quantize import ROUNDERS
 from .registry import OPERATORS
 from .rewrites import rewritten
 
@@ -22,7 +23,6 @@ class Structure:
     def __init__(self, proto: onnx.ModelProto, shapes: Mapping[str, Shape]) -> None:
         self.proto, self.shapes = proto, shapes
         self.annotated = annotated_types(proto)
-        self.is_quantized = bool(self.annotated) or any(group_of(node) == "quantize" for node in proto.graph.node)
         self.has_qonnx = any(map(is_qonnx, proto.graph.node))
         self.known = {each.name: tensor_values(each) for each in proto.graph.initializer}
         self.scales = {
@@ -46,6 +46,10 @@ class Structure:
             for at, name in enumerate(node.input):
                 self.readers[name].append((node.op_type, at))
                 self.reading_nodes[name].append(node)
+        # Exporters also round when they work out a shape.
+        self.is_quantized = bool(self.annotated) or any(
+            group_of(node) == "quantize" and not (node.op_type in ROUNDERS and self.folds(node)) for node in self.nodes
+        )
 
     def folds(self, node: onnx.NodeProto) -> bool:
         return not self.constants.isdisjoint(node.output)

@@ -25,6 +25,10 @@ def scales_after(node: onnx.NodeProto, call: Call, opset: int) -> list[Array] | 
     scale = scale_of(call)
     if node.op_type == "Cast" and call.get("to") in (onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE):
         scale = np.ones(()) if call.on_integers else scales[0]
+    elif node.op_type in ("Clip", "Add", "Sub") and scales[0] is not None and (scales[0] == 1).all():
+        # The bounds and the zero point of a quantizer that is written out.
+        others = [*(x for x in call.inputs[1:] if isinstance(x, np.ndarray)), *call.attributes.values()]
+        scale = None if any(np.any(np.mod(x, 1)) for x in others) else np.ones(())
     elif node.op_type == "Mul":
         larger = int(np.size(call.constant(1, "")) > np.size(call.constant(0, "")))
         scale = None if (own := scales[larger]) is None else own * call.constant(1 - larger, "")

@@ -21,6 +21,8 @@ from .pieces import by_monotonic_pieces, is_monotonic
 from .thresholds import FEW_THRESHOLDS, Staircase
 from .ties import warn_about_ties
 
+UNBOUNDED = 1 << 61
+"""The end of a quantizer that has none."""
 _MOST_THRESHOLDS = 4096
 _MOST_TABLE_CODES = 1 << 16
 _MOST_ENTRIES = 1 << 22
@@ -62,7 +64,7 @@ def _quantize_monotonic(value: RealTensor, quantizer: Quantizer) -> Node:
     if value.as_written is None and (value.spacing or not _are_short(value.pending)):
         warn_about_ties(stairs)
     prefer_arithmetic = too_many or (stairs.count > FEW_THRESHOLDS and quantizer.rounding in ROUNDINGS)
-    if prefer_arithmetic and not _source_rounds(value, quantizer) and (exact := _built_cheaply(unrounded)):
+    if prefer_arithmetic and not _source_rounds(value, quantizer) and (exact := built_exactly(unrounded)):
         return _by_arithmetic(exact, quantizer)
     if not too_many:
         return stairs.build()
@@ -94,13 +96,13 @@ def _source_rounds(value: RealTensor, quantizer: Quantizer) -> bool:
     return np.dtype(np.float16) in dtypes or not _are_short(each.function for each in written)
 
 
-def _built_cheaply(value: RealTensor) -> Node | None:
-    """The exact values, if they need only shifts or small factors."""
+def built_exactly(value: RealTensor, factor_bits: int = 9, offset_bits: int = 16) -> Node | None:
+    """The exact values, if they need only shifts, or factors and offsets of so few bits."""
     only_shifts = all(exact_codes(each.a, 2) for each in value.pending if each.kind != "clip")
     small = all(
         each.kind in ("affine", "leaky", "clip")
-        and exact_codes(each.a[np.isfinite(each.a)], 9)
-        and exact_codes(each.b[np.isfinite(each.b)], 16)
+        and exact_codes(each.a[np.isfinite(each.a)], factor_bits)
+        and exact_codes(each.b[np.isfinite(each.b)], offset_bits)
         for each in value.pending
     )
     x = value.node

@@ -1,6 +1,7 @@
-"""The epilogue's statements for the primitives of graph/logic.py and graph/bits.py."""
+"""The epilogue's statements for the primitives of graph/logic.py, graph/bits.py and graph/cast_each.py."""
 
 from ....graph.bits import BitLength, Field, Mantissa, Shift
+from ....graph.cast_each import CastEach
 from ....graph.logic import Compare, Magnitude, Select
 from ....graph.node import Node
 from ....types import signed_bits
@@ -69,3 +70,21 @@ def _shift(op: Shift, node: Node, lane: Lane, bits: int) -> str:
     lane.parts += [Logic("comparator", 2 * bits, lane.lanes), Logic("multiplexer", node.type.width, lane.lanes)]
     low, high = (f"({integer}){literal(end)}" for end in (node.low, node.high))
     return f"nnet::minimum<{integer}>(nnet::maximum<{integer}>({shifted}, {low}), {high})"
+
+
+@expression.register
+def _cast_each(op: CastEach, node: Node, lane: Lane, bits: int) -> str:
+    integer, shifts, steps = integer_of(bits).text, op.shifts(node), node.inputs[1]
+    x, step, low, high = (lane.value(each, bits, by) for each, by in zip(node.inputs, shifts, strict=True))
+    if steps.high << shifts[1] > 1 << shifts[0]:
+        step = lane.let(step, bits)
+        x = lane.let(f"nnet::round_to_step<nnet::{op.rounding}, {integer}>({x}, {step})", bits)
+        if op.rounding != "TRN":
+            lane.uses("adder", node.type.width)
+    if op.wraps:
+        fitted = f"nnet::wrap_into<{integer}>({x}, {low}, {high})"
+    else:
+        fitted = f"nnet::saturate_into<{integer}>({x}, {step}, {low}, {high})"
+        lane.uses("comparator", max(bits - op.dropped(node) - node.type.width, 1))
+        lane.uses("multiplexer", node.type.width)
+    return f"nnet::shift_down<{op.dropped(node)}, nnet::TRN, {integer}>({fitted})" if op.dropped(node) else fitted
