@@ -78,7 +78,7 @@ template <class CODE, class FORMAT, long FRAME_BEATS, int LAST_BYTES> struct wor
             const beat_t beat = port.read();
             for (int i = 0; i < FORMAT::lanes; i++) *next++ = CODE((unsigned long long)FORMAT::get(beat, i) << spare) >> spare;
             if (!FORMAT::is_marked(beat, is_first(b), is_last(b), bytes(b)))
-                status::fail("marks the wrong beat as a frame's end, or the wrong bytes as real", "(an output)");
+                status::fail("marks the wrong beat as a frame's end, or the wrong bytes as real", 0);
         }
     }
 };

@@ -18,6 +18,10 @@ struct status {
     static void fail(const char *fault, const char *subject) {
         if (!current().fault) current().fault = fault, current().subject = subject;
     }
+    // Names the subject of a fault that has none yet.
+    static void blame(const char *subject) {
+        if (current().fault && !current().subject) current().subject = subject;
+    }
 };
 
 // An array that is too large to trust to the stack.

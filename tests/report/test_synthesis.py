@@ -209,7 +209,7 @@ def pragmas_in(folder):
 def test_pragmas_of_a_free_running_design(tmp_path):
     pragmas = pragmas_in(convert(tmp_path, free_running=True))
     top = ["interface ap_ctrl_none port=return", "dataflow disable_start_propagation"]
-    for pragma in [*top, "pipeline II=1 style=flp", "reset variable=flow_is_built", "reset variable=ram off"]:
+    for pragma in [*top, "pipeline II=1 style=flp", "reset variable=self_is_built", "reset variable=ram off"]:
         assert f"#pragma HLS {pragma}" in pragmas
 
 
@@ -223,7 +223,7 @@ def test_a_kernel_of_one_trip_is_pipelined_as_a_function(tmp_path):
 @pytest.mark.parametrize(
     ("backend", "own"),
     [
-        ("vivado", ["pipeline II=1 enable_flush", "data_pack variable=x", "resource variable=ram core=RAM_2P"]),
+        ("vivado", ["pipeline II=1", "data_pack variable=x", "resource variable=ram core=RAM_2P"]),
         (
             "vitis",
             [

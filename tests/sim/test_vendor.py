@@ -53,7 +53,7 @@ def test_these_two_models_hold_every_kernel(tmp_path):
     cases.convert(tmp_path / "a")
     hlsgen.convert(networks(), tmp_path / "b", target_cycles=1000)
     manifests = [json.loads(path.read_text()) for path in tmp_path.glob("*/hlsgen.json")]
-    kernels = {path.stem for path in (ROOT / "nnet_utils/kernels").glob("*.h")}
+    kernels = {path.stem for path in (ROOT / "nnet_utils/kernels").glob("*/*.h")}
     assert {layer["kernel"] for manifest in manifests for layer in manifest["layers"]} == kernels
 
 

@@ -126,7 +126,7 @@ def test_the_pragmas_that_synthesis_sees(tmp_path, backend, free_running):
     words = ["g++", "-E", "-P", "-D__SYNTHESIS__", "-I.", "firmware/myproject.cpp"]
     source = subprocess.check_output(words, cwd=tmp_path, text=True)
     # After an `if` or an `else` with no braces, a pragma would become the body.
-    before_pragmas = re.findall(r"(.*\S)\s*\n\s*#pragma HLS (\w+)", source)
+    before_pragmas = re.findall(r"^(.*\S)(?=\s*\n\s*#pragma HLS (\w+))", source, re.MULTILINE)
     assert len(before_pragmas) > 100
     for line, pragma in before_pragmas:
         is_loop = pragma == "unroll" and line.endswith("++)")
