@@ -102,12 +102,14 @@ class LayerText:
     """Whether its loop has one trip, so that a compiler removes it, and its pipeline pragma with it."""
 
     @staticmethod
-    def of(layer: Layer, options: Options) -> LayerText:
+    def of(layer: Layer, options: Options, ultra_packing: int) -> LayerText:
         kernel, epilogue, name = layer.kernel, layer.epilogue, layer.identifier
         trips = layer.trips * options.frames_per_call if options.streams and kernel.is_lockstep else None
         config = members_of(kernel.config(), name)
         if trips:
             config.append(member("trips", trips, name))
+        if ultra_packing:
+            config.append(member("ultra_ram_packing", ultra_packing, name))
         own = []
         if epilogue and epilogue.statements:
             row = epilogue.rows.walk if epilogue.rows.walk.trips > 1 else Spelt("nnet::one_row")

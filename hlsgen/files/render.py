@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from ..backend import Backend
 from ..design.model.design import Design
+from ..design.resources.estimate import estimate
 from ..errors import warn
 from ..graph.node import Graph
 from ..passes.ports import packing_of
@@ -41,7 +42,8 @@ def render_project(
     """Every source, script and page, by its path in the project, with `more`. The testbench makes `calls` calls."""
     options, top, ports = design.options, design.options.project_name, design.inputs + design.outputs
     port_channels = [port.channel for port in ports]
-    layers = [LayerText.of(layer, options) for layer in design.layers]
+    area = estimate(design, backend.part_of(options))
+    layers = [LayerText.of(layer, options, area.ultra_packings[layer.identifier]) for layer in design.layers]
     constant_bits = {text.layer.names[0]: text.widest_table_word for text in layers if text.widest_table_word}
     for message in backend.limits_passed(design, constant_bits):
         warn(message)
@@ -68,6 +70,7 @@ def render_project(
         "channels": port_channels + design.inner_channels,
         "kernel_headers": kernel_headers,
         "texts": layers,
+        "ultra_fifos": {name for name, resources in area.channels.items() if resources.uram},
         "frames_at_once": _FRAMES_AT_ONCE if options.free_running else 1,
         "patience": _PATIENCE * sum(layer.trips for layer in design.layers),
         "orders": [packing_of(name, node.shape, options).order for name, node in tensors],

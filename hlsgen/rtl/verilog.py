@@ -93,6 +93,11 @@ def _fifo_delay(depth: int) -> int:
     return delays.BLOCK_RAM if depth > _DEEPEST_IN_LUTS else delays.LUT_RAM if depth else 0
 
 
+def _fifo_kind(name: str, depth: int, contents: Contents) -> str:
+    is_bound = any(x.identifier == name and (x.resources or {}).get("uram") for x in contents.manifest.channels)
+    return "shallow" if depth <= _DEEPEST_IN_LUTS else "ultra" if is_bound else "deep"
+
+
 def _check_ends(names: Iterable[str], ends: list[StreamUse], inputs: list[str], outputs: list[str]) -> None:
     for name in names:
         readers = sum(end.name == name and end.is_input for end in ends)
@@ -130,7 +135,7 @@ def _build(contents: Contents, folder: Path) -> None:
     ports = [Pins(name, name in inputs, signals[name]) for name in inputs + outputs]
     verilog = Verilog(folder, Summary(options.project_name, options.streams, ports, kernels), contents.manifest)
     fifos = [
-        {"name": name, "width": sum(signals[name].values()), "depth": depth, "deep": depth > _DEEPEST_IN_LUTS}
+        {"name": name, "width": sum(signals[name].values()), "depth": depth, "kind": _fifo_kind(name, depth, contents)}
         for name, depth in top.depths.items()
         if name not in inputs + outputs
     ]

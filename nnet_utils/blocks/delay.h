@@ -4,14 +4,15 @@
 
 #include "counters.h"
 #include "lanes.h"
+#include "storage.h"
 
 NNET_BEGIN
 
 // A line that comes round sooner than the dependence distance is a shift register. A longer one uses a RAM, which
 // is a local of the kernel, since a pragma can name neither a member nor an argument. So kernels use a line through
-// the NNET_LINE macros of platforms/macros.h.
-template <class T, int LANES, int LENGTH, int DISTANCE> struct delay {
-    typedef T data_t;
+// NNET_LINE_RAM and its kin in platforms/macros.h. The line that is its kernel's largest RAM is given the config.
+template <class T, int LANES, int LENGTH, int DISTANCE, class CFG = void> struct delay {
+    typedef typename stored<CFG, T>::type stored_t;
     static const bool in_ram = LENGTH >= DISTANCE;
     static const int ram_lanes = in_ram ? LANES : 0, register_lanes = LANES - ram_lanes;
     static const int ram_words = in_ram ? LENGTH : 1, stages = in_ram ? 1 : LENGTH;

@@ -12,6 +12,7 @@
 #define NNET_BLOCKS_FLOW_H
 
 #include "counters.h"
+#include "storage.h"
 
 NNET_BEGIN
 

@@ -21,8 +21,13 @@
 #define NNET_WIRES(T, name, n) NNET_LARGE T name[n]; NNET_REGISTERS(name)
 #define NNET_ROM(name) NNET_HLS(array_reshape variable=name complete dim=2)
 #define NNET_ROM_BANKS(name) NNET_HLS(array_partition variable=name complete dim=2)
-#define NNET_RAM(T, name, lanes, words) NNET_ARRAY(T, name, lanes, words) NNET_ROM(name) NNET_TWO_PORTS(name)
-#define NNET_BANKS(T, name, banks, words) NNET_ARRAY(T, name, banks, words) NNET_ROM_BANKS(name) NNET_TWO_PORTS(name)
+#define NNET_RAM(T, name, lanes, words) NNET_ARRAY(T, name, lanes, words) NNET_ROM(name) NNET_BIND(T, name)
+#define NNET_BANKS(T, name, banks, words) NNET_ARRAY(T, name, banks, words) NNET_ROM_BANKS(name) NNET_BIND(T, name)
+// A pragma in a branch that is never taken has no effect, which AMD's vision library relies on too.
+#define NNET_BIND(T, name)                                                                         \
+    const int name##_packing = nnet::ultra_packing<T>::value;                                      \
+    if (name##_packing > 1) { NNET_HLS(array_reshape variable=name cyclic factor=name##_packing dim=1) } \
+    if (name##_packing > 0) { NNET_ULTRA_RAM(name) } else { NNET_ANY_RAM(name) }
 
 // It stands in whatever is pipelined: the loop, or the function of a free-running kernel.
 #define NNET_DEPENDENCE(ram, clocks)                                                               \
@@ -141,6 +146,20 @@ template <class T, class V> NNET_INLINE T make(V bits) {
     set_bits(result, (unsigned long long)bits);
     return result;
 }
+
+template <class T> struct width_of { static const int value = T::width; };
+template <> struct width_of<float> { static const int value = 32; };
+
+// Where words share a row, each fills whole bytes, so that it can be written alone.
+template <class T, int PACKING> struct in_ultra_ram {
+    ap_uint<(PACKING > 1 ? ceil_div(width_of<T>::value, 8) * 8 : width_of<T>::value)> bits;
+
+    NNET_INLINE operator T() const { return make<T>(bits.to_uint64()); }
+    NNET_INLINE void operator=(const T &x) { bits = code(x); }
+};
+
+template <class T> struct ultra_packing { static const int value = 0; };
+template <class T, int PACKING> struct ultra_packing<in_ultra_ram<T, PACKING> > { static const int value = PACKING; };
 
 NNET_INLINE long long low_bits(const wide &x) { return x.to_int64(); }
 

@@ -5,6 +5,7 @@
 //   fixed, ufixed, integer, uinteger, float32   number types
 //   code(x), make<T>(code)                      a number's bits as a C integer, and back
 //   wide, low_bits(wide)                        a 128-bit integer for intermediate results
+//   in_ultra_ram<T, PACKING>                    an element of a RAM that is bound to UltraRAM: see blocks/storage.h
 //   stream<BEAT>                                with read(), read_nb(beat) and write(beat)
 //   arrived(stream)                             false if a read would have to wait, where a kernel must not
 //   is_endless, frames_in_run()                 whether a kernel's loop never ends, or else after how many frames
@@ -75,7 +76,7 @@
 
 // ---- Delay lines (blocks/delay.h), on every platform
 
-#define NNET_LINE_RAM(LINE, ram) NNET_RAM(typename LINE::data_t, ram, nnet::at_least_one(LINE::ram_lanes), LINE::ram_words)
+#define NNET_LINE_RAM(LINE, ram) NNET_RAM(typename LINE::stored_t, ram, nnet::at_least_one(LINE::ram_lanes), LINE::ram_words)
 // Reads what was written one round ago into the first lanes of `beat`.
 #define NNET_LINE_READ(line, ram, beat)                                                            \
     {                                                                                              \
@@ -102,6 +103,9 @@
 #endif
 #ifndef NNET_FIFO
 #define NNET_FIFO(T, name, depth) nnet::stream<T> name(#name);
+#endif
+#ifndef NNET_ULTRA_FIFO // binds that FIFO to UltraRAM
+#define NNET_ULTRA_FIFO(name)
 #endif
 #ifndef NNET_HOST_STREAM // the testbench's end of a port
 #define NNET_HOST_STREAM(T, name, label) nnet::stream<T> name(label);

@@ -16,7 +16,7 @@ bool hw_poll(void *stream) noexcept;
 long long hw_get(void *stream, int signal, int lane, int width) noexcept;
 void hw_set(void *stream, int signal, int lane, int width, long long value) noexcept;
 void hw_write(void *stream) noexcept;
-void hw_ram(void *ram, const char *name, int width, int depth) noexcept;
+void hw_ram(void *ram, const char *name, int width, int depth, int ultra_packing) noexcept;
 void hw_distance(void *ram, int clocks) noexcept;
 long long hw_load(void *ram, int bank, int address) noexcept;
 void hw_store(void *ram, int bank, int address, long long value) noexcept;
@@ -150,8 +150,13 @@ template <class T> struct memory {
         NNET_INLINE cell operator[](int bank) const { return {ram, address, bank}; }
     };
 
-    NNET_INLINE memory(const char *name, int words) { hw_ram(this, name, T::width, words); }
+    NNET_INLINE memory(const char *name, int words, int packing = 0) { hw_ram(this, name, T::width, words, packing); }
     NNET_INLINE row operator[](int address) { return {this, address}; }
+};
+
+template <class T, int PACKING> struct in_ultra_ram;
+template <class T, int PACKING> struct memory<in_ultra_ram<T, PACKING> > : memory<T> {
+    NNET_INLINE memory(const char *name, int words) : memory<T>(name, words, PACKING) {}
 };
 
 template <void (&F)()> struct task {

@@ -79,6 +79,7 @@ using ufixed = ac_fixed<W, I, false, vendor_mode(Q), vendor_mode(O)>;
 template <int W> using integer = ac_int<W, true>;
 template <int W> using uinteger = ac_int<W, false>;
 typedef float float32;
+template <class T, int PACKING> using in_ultra_ram = T;
 typedef ac_int<128, true> wide;
 
 template <class T> typename native<T::width, T::sign>::type code(const T &x) {

@@ -68,6 +68,7 @@ template <int W> using integer = word<W, true>;
 template <int W> using uinteger = word<W, false>;
 typedef word<32, false> float32;
 __extension__ typedef __int128 wide;
+template <class T, int PACKING> using in_ultra_ram = T;
 
 template <int W, bool S> NNET_INLINE typename native<W, S>::type code(word<W, S> x) { return x.value; }
 

@@ -10,10 +10,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from ..numbers import ceil_div, ceil_power_of_two, index_bits, signed_digits
+from ..numbers import ceil_div, ceil_power_of_two, index_bits, round_up, signed_digits
 from .fabric import ULTRASCALE_PLUS, Fabric, Resources
 
 _URAM_SHAPE = 4096, 72
+ULTRA_RAM_BITS = 4096 * 72
 _BITS_PER_LUT = 64
 _RAM_LUTS_WORTH_A_BLOCK, _ROM_LUTS_WORTH_A_BLOCK = 64, 129
 """A memory stays in LUTs while it takes no more than this for each block RAM that it would fill."""
@@ -42,11 +43,14 @@ class Memory:
     depth: int
     word_bits: int
     banks: int = 1
-    in_uram: bool = False
     copies: int = 1
     """How many times the banks hold each entry of a ROM."""
     lanes: int = 1
     """The elements in a RAM's word."""
+    is_bindable: bool = False
+    """Whether the firmware can bind it to UltraRAM: a FIFO, or the one RAM that a kernel declares by `stored`."""
+    ultra_packing: int = 0
+    """If it is bound, the words that share a row."""
 
     @property
     def bits(self) -> int:
@@ -63,14 +67,25 @@ class Memory:
             return Resources()
         if fabric.pads_rams and self.kind == "ram":
             return self._padded().resources(replace(fabric, pads_rams=False))
-        if self.in_uram:
-            return Resources(uram=self._blocks(_URAM_SHAPE)) * self.banks
+        if self.ultra_packing:
+            return self._in_ultra_ram()
         in_blocks, in_luts = self._in_blocks(fabric), self._in_luts(fabric)
         if self.is_rom:
             takes_blocks = self.depth * self.word_bits / _BITS_PER_LUT > _ROM_LUTS_WORTH_A_BLOCK * in_blocks.bram18
         else:
             takes_blocks = self._ram_layers(fabric)[0] > _RAM_LUTS_WORTH_A_BLOCK * in_blocks.bram18
         return (in_blocks if takes_blocks and not self._is_shallow_fifo else in_luts) * self.banks
+
+    def _in_ultra_ram(self) -> Resources:
+        """Words that share a row are written by byte enables. In the C++, each lane of a bank is a RAM of its own."""
+        packing, lanes, banks = self.ultra_packing, self.lanes, self.banks
+        lane_bits = self.word_bits // lanes
+        if banks > 1:
+            lanes, banks = 1, banks * lanes
+        row_bits = packing * lanes * (round_up(lane_bits, 8) if packing > 1 else lane_bits)
+        rows = replace(self, depth=ceil_div(self.depth, packing), word_bits=row_bits)
+        choice = Logic("multiplexer", lanes * lane_bits, inputs=packing).resources(ULTRASCALE_PLUS)
+        return (Resources(uram=rows._blocks(_URAM_SHAPE)) + choice) * banks
 
     def _padded(self) -> Memory:
         elements = ceil_power_of_two(self.lanes * self.banks)
@@ -174,7 +189,7 @@ def shifter(positions: int, bits: int) -> Logic:
 
 
 def fifo_parts(depth: int, bits: int) -> list[Part]:
-    return [Memory("fifo", depth, bits), Logic("adder", index_bits(depth), 3), Logic("adder", 3)]
+    return [Memory("fifo", depth, bits, is_bindable=True), Logic("adder", index_bits(depth), 3), Logic("adder", 3)]
 
 
 def resources_of(parts: Iterable[Part], fabric: Fabric = ULTRASCALE_PLUS) -> Resources:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ..model.design import Design
 from ..model.fabric import AGILEX, Resources
-from ..model.parts import bits_in, multipliers_in
+from ..model.parts import ULTRA_RAM_BITS, bits_in, multipliers_in
 from .devices import DEVICES, Device
 from .estimate import Estimate, estimate
 
@@ -51,7 +51,9 @@ def _shortages(design: Design, device: Device) -> str:
 
 def _remedies(design: Design, device: Device) -> list[str]:
     figures = estimate(design, device.name)
-    return list(dict.fromkeys(_remedy(design, figures, each) for each in excess(figures.total, device.capacity)))
+    return list(
+        dict.fromkeys(_remedy(design, figures, device, each) for each in excess(figures.total, device.capacity))
+    )
 
 
 def _largest(rows: dict[str, Resources], resource: str) -> tuple[int, str]:
@@ -66,7 +68,7 @@ def _shortage(design: Design, figures: Estimate, device: Device, resource: str) 
     return f"{used:,} {RESOURCE_NAMES[resource]} of {capacity:,} ({most})"
 
 
-def _remedy(design: Design, figures: Estimate, resource: str) -> str:
+def _remedy(design: Design, figures: Estimate, device: Device, resource: str) -> str:
     """Where folding is not enough."""
     (in_layer, name), (in_fifo, _) = _largest(figures.layers, resource), _largest(figures.channels, resource)
     layer = next(each for each in design.layers if each.identifier == name)
@@ -78,6 +80,9 @@ def _remedy(design: Design, figures: Estimate, resource: str) -> str:
         return "lower `lanes` or the width of `precision`"
     if in_fifo <= in_layer and bits_in(layer.parts(), "weights") > bits_in(layer.parts(), "ram"):
         return "store fewer bits of weights, with a narrower `weight_precision` or narrower quantizers"
+    unused_bits = (device.capacity.uram - figures.total.uram) * ULTRA_RAM_BITS
+    if in_fifo <= in_layer and 0 < bits_in(layer.parts(), "ram") <= unused_bits:
+        return "lower `lanes`, so that fewer and deeper RAMs fill the UltraRAM"
     if in_fifo <= in_layer and not layer.kernel.is_lockstep:
         return (
             "narrow the data's type, or carry the ports in an order that needs no transpose (`channels_last`, `axis`)"

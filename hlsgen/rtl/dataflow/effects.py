@@ -51,6 +51,7 @@ class RamUse:
     name: str
     width: int
     depth: int
+    ultra_packing: int
     distance: int = 4
     """Iterations between two accesses to one word."""
     banks: dict[int, Bank] = field(default_factory=dict)
@@ -68,7 +69,7 @@ class Effects:
         if function == "hw_stream":
             self.streams[pointer] = StreamUse(name)
         else:
-            self.rams[pointer] = RamUse(name, width=numbers[0], depth=numbers[1])
+            self.rams[pointer] = RamUse(name, width=numbers[0], depth=numbers[1], ultra_packing=numbers[2])
 
     def call(self, function: str, pointer: str, operands: Sequence[Value], runs: Value) -> Value:
         if pointer in self.rams:

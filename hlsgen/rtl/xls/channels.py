@@ -34,6 +34,8 @@ class RamPort:
     depth: int
     address_width: int
     memories: list[BankGroup]
+    ultra_packing: int
+    """For UltraRAM, the words that share a row."""
 
 
 @dataclass(frozen=True)
@@ -134,7 +136,7 @@ def _add_ram(ports: Channels, iteration: Iteration, pointer: str, ram: RamUse) -
     loads_first = any(x is y for bank in ram.banks.values() for _, x in bank.loads for _, y in bank.stores)
     ports.ties.append((f"{channel}_load", f"{channel}_store", 1 if loads_first else 1 - ram.distance, ram.distance - 1))
     ports.causes |= {leaf: [address for address, _ in addresses] for leaf, _ in words}
-    ports.rams.append(RamPort(channel, ram.name, ram.depth, address_width, memories))
+    ports.rams.append(RamPort(channel, ram.name, ram.depth, address_width, memories, ram.ultra_packing))
 
 
 def find_channels(iteration: Iteration, input_delays: Mapping[str, int]) -> Channels:

@@ -62,7 +62,8 @@ template <class CFG, class OUT, class VECTORS, class MATRICES>
 NNET_KERNEL void matmul(OUT &out, VECTORS &vectors, MATRICES &matrices) {
     typedef matmul_state<CFG> state_t;
     typedef typename state_t::tile tile;
-    NNET_BANKS(typename tile::matrix_t, ram, tile::size, state_t::ram_words)
+    typedef typename stored<CFG, typename tile::matrix_t>::type stored_t;
+    NNET_BANKS(stored_t, ram, tile::size, state_t::ram_words)
     NNET_LINE_RAM(state_t::product_t::line_t, line_ram)
     NNET_STATE(state_t, self)
     NNET_STATE(outlet<typename CFG::epilogue>, result)

@@ -87,7 +87,7 @@ template <class CFG> struct reduce_state {
     static const int lanes = CFG::rows * CFG::kept, steps = ceil_div(CFG::count, CFG::taps), stored = steps > 1 ? lanes : 0;
     static const int last_taps = CFG::count - (steps - 1) * CFG::taps;
     static_assert(CFG::epilogue::lanes == lanes, "the epilogue must take rows x kept lanes");
-    typedef delay<typename CFG::value_t, stored, CFG::open, CFG::distance> value_line;
+    typedef delay<typename CFG::value_t, stored, CFG::open, CFG::distance, CFG> value_line;
     typedef delay<typename CFG::index_t, CFG::operation::indexed ? stored : 0, CFG::open, CFG::distance> index_line;
 
     value_line open_values;

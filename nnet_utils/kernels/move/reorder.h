@@ -51,7 +51,8 @@ template <class CFG, class OUT, class IN> NNET_KERNEL void reorder(OUT &out, IN 
     static_assert(CFG::order::loops::product() == CFG::flow::output_beats, "order must have a trip for each output beat");
     static_assert(if_transposes<CFG, walk_check<CFG, typename CFG::order, true>, no_check>::type::holds(lanes, lanes),
                   "order must follow perm_strides");
-    NNET_RAM(data_t, ram, lanes, CFG::flow::capacity)
+    typedef typename stored<CFG, data_t>::type stored_t;
+    NNET_RAM(stored_t, ram, lanes, CFG::flow::capacity)
     NNET_STATE(state_t, self)
     NNET_STATE(outlet<typename CFG::epilogue>, result)
 

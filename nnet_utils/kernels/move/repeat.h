@@ -15,7 +15,7 @@
 NNET_BEGIN
 
 template <class CFG> struct repeat_state {
-    typedef delay<typename CFG::data_t, CFG::epilogue::lanes, CFG::row_beats, CFG::distance> line_t;
+    typedef delay<typename CFG::data_t, CFG::epilogue::lanes, CFG::row_beats, CFG::distance, CFG> line_t;
     line_t kept;
     counter<CFG::again::rows> row;
     bool replays = false;

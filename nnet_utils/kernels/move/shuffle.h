@@ -38,7 +38,8 @@ template <class CFG, class OUT, class IN> NNET_KERNEL void shuffle(OUT &out, IN 
                       && CFG::bank_to_send::rows == output_beats, "each table needs a row for each beat of its side");
     static_assert(if_transposes<CFG, block_check<CFG>, no_check>::type::holds(CFG::input_lanes, lanes),
                   "the flow's beats must hold a block of from_shape");
-    NNET_BANKS(data_t, ram, CFG::banks, words)
+    typedef typename stored<CFG, data_t>::type stored_t;
+    NNET_BANKS(stored_t, ram, CFG::banks, words)
     NNET_STATE(state_t, self)
     NNET_STATE(outlet<typename CFG::epilogue>, result)
 

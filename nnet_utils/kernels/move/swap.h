@@ -88,7 +88,8 @@ template <class CFG, class OUT, class IN> NNET_KERNEL void swap(OUT &out, IN &in
     typedef swap_side<CFG, !all::input_is_wide> output;
     typedef buffer_state<typename CFG::flow, input, output> state_t;
     const int groups = CFG::groups, group_size = CFG::group_size;
-    NNET_BANKS(data_t, ram, groups * group_size, all::ram_words)
+    typedef typename stored<CFG, data_t>::type stored_t;
+    NNET_BANKS(stored_t, ram, groups * group_size, all::ram_words)
     NNET_STATE(state_t, self)
     NNET_STATE(outlet<typename CFG::epilogue>, result)
 
@@ -119,16 +120,16 @@ template <class CFG, class OUT, class IN> NNET_KERNEL void swap(OUT &out, IN &in
         registers<data_t, all::input_lanes> given;
         if (self.flow.may_write() && in.read_nb(given)) {
             const int size = input::chunk_size;
-            registers<data_t, groups * size> padded = cleared, stored;
+            registers<data_t, groups * size> padded = cleared, turned;
             copy_lanes(padded, 0, given, 0, all::input_lanes);
-            rotate<groups>(stored, padded, self.writer.turn_back);
+            rotate<groups>(turned, padded, self.writer.turn_back);
             registers<int, groups> offsets;
             self.writer.find_offsets(offsets);
             NNET_UNROLL(g, groups) {
                 if (!input::is_used(offsets[g])) continue;
                 const int address = self.writer.address(offsets[g]);
                 NNET_SELECT(p, input::pieces, input::pieces > 1 ? self.writer.piece : 0) {
-                    NNET_UNROLL(i, size) ram[address][g * group_size + p * size + i] = stored[g * size + i];
+                    NNET_UNROLL(i, size) ram[address][g * group_size + p * size + i] = turned[g * size + i];
                 }
             }
             written.count(self.writer.advance());

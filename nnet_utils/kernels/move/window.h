@@ -45,7 +45,7 @@ template <class CFG> struct window_state {
     static const int pixel_beats = CFG::channels / CFG::lanes, column_size = CFG::rows::taps * CFG::lanes;
     static const int row_delay = CFG::rows::dilation * column_axis::padded * pixel_beats;
     static const int column_delay = CFG::columns::dilation * pixel_beats;
-    typedef delay<typename CFG::data_t, column_size - CFG::lanes, row_delay, CFG::distance> row_line;
+    typedef delay<typename CFG::data_t, column_size - CFG::lanes, row_delay, CFG::distance, CFG> row_line;
     typedef delay<typename CFG::data_t, (CFG::columns::taps - 1) * column_size, column_delay, CFG::distance> column_line;
 
     row_line rows_above;

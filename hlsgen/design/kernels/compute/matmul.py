@@ -140,7 +140,7 @@ class MatMul(Buffer):
 
     def parts(self) -> list[Part]:
         node, folding, (output_folds, input_folds) = self.tiling.node, self.tiling.folding, self._folds
-        ram = Memory("ram", self.flow.capacity // self._pieces, self.type.width, math.prod(folding))
+        ram = Memory("ram", self.flow.capacity // self._pieces, self.type.width, math.prod(folding), is_bindable=True)
         vector_lanes = folding.inputs if output_folds > 1 else 0
         sum_bits = self.output.lanes * node.type.width if input_folds > 1 else 0
         lines = [

@@ -97,7 +97,8 @@ class Reduce(Kernel):
     def parts(self) -> list[Part]:
         sizes = self.sizes
         updates = self.output.lanes * (sizes.taps - (sizes.steps == 1))
-        line = line_parts(sizes.open, self.output.lanes, self._value_bits if sizes.steps > 1 else 0, sizes.distance)
+        bits = self._value_bits if sizes.steps > 1 else 0
+        line = line_parts(sizes.open, self.output.lanes, bits, sizes.distance, is_bindable=not self.is_indexed)
         control = [*line, Logic("counter", index_bits(sizes.steps))]
         if sizes.operation == _SUM:
             return [*control, Logic("adder", self._value_bits, updates)]

@@ -129,7 +129,7 @@ class Reorder(Buffer):
 
     def parts(self) -> list[Part]:
         depth, lanes = self.flow.capacity, self.output.lanes
-        parts = [Memory("ram", depth, lanes * self.type.width, lanes=lanes), *self.control_parts()]
+        parts = [Memory("ram", depth, lanes * self.type.width, lanes=lanes, is_bindable=True), *self.control_parts()]
         if self.row_starts is not None:
             parts.append(Memory("control", len(self.row_starts), index_bits(depth)))
         if self.storage == "RECTANGLE":

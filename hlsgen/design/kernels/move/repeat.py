@@ -67,7 +67,7 @@ class Repeat(Kernel):
     def parts(self) -> list[Part]:
         bits, rows = self.output.lanes * self.type.width, len(self.is_new)
         control: list[Part] = [Memory("control", rows, 1), Logic("counter", index_bits(rows))]
-        line = line_parts(self.row_beats, self.output.lanes, self.type.width, self.distance)
+        line = line_parts(self.row_beats, self.output.lanes, self.type.width, self.distance, is_bindable=True)
         return [*line, Logic("multiplexer", bits), *control]
 
     def schedule(self) -> Schedule:

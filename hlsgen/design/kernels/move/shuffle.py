@@ -125,7 +125,7 @@ class Shuffle(Buffer):
         banks = int(self._banks.max()) + 1 if self._repeats else max(given, taken)
         address_bits = index_bits(flow.capacity)
         return [
-            Memory("ram", flow.capacity, bits, banks),
+            Memory("ram", flow.capacity, bits, banks, is_bindable=True),
             Memory("control", flow.input_beats, banks * index_bits(given)),
             Memory("control", flow.output_beats, banks * address_bits + taken * index_bits(banks)),
             Logic("multiplexer", bits, banks, given),

@@ -140,7 +140,14 @@ class Swap(Buffer):
         group_size, bits = self._pieces * cell, self.type.width
         together = group_size if self._input_is_wide else cell  # banks that are written as one word
         return [
-            Memory("ram", self._ram_words, together * bits, groups * group_size // together, lanes=together),
+            Memory(
+                "ram",
+                self._ram_words,
+                together * bits,
+                groups * group_size // together,
+                lanes=together,
+                is_bindable=True,
+            ),
             shifter(groups, groups * group_size * bits),
             shifter(groups, groups * cell * bits),
             Logic("multiplexer", cell * bits, groups, self._pieces if self._input_is_wide else 1),

@@ -111,7 +111,9 @@ class Window(Kernel):
         width, bits = sizes.data_t.width, sizes.lanes * sizes.data_t.width
         above, before = (rows.taps - 1) * sizes.lanes, (columns.taps - 1) * rows.taps * sizes.lanes
         return [
-            *line_parts(rows.dilation * columns.padded * sizes.pixel_beats, above, width, sizes.distance),
+            *line_parts(
+                rows.dilation * columns.padded * sizes.pixel_beats, above, width, sizes.distance, is_bindable=True
+            ),
             *line_parts(columns.dilation * sizes.pixel_beats, before, width, sizes.distance),
             Logic("counter", index_bits(self.trips) + 8),
             Logic("multiplexer", bits),
