@@ -1,6 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
-# With EXTRAS=rtl the tests also get the Python packages of the open tools.
+# With EXTRAS="rtl judges" the tests also get the Python packages of the open tools, and those that judge the Verilog.
 EXTRAS ?=
 BIN := $(VENV)/bin
 

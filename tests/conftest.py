@@ -1,10 +1,13 @@
 import os
+from importlib.util import find_spec
 
 import pytest
 
 from hlsgen import Error
 from hlsgen.backend import find_backend
 from hlsgen.rtl import tools
+
+JUDGES = ("cocotb", "cocotb_bus", "fusesoc", "pyslang")
 
 
 def pytest_addoption(parser):
@@ -28,6 +31,9 @@ def open_tools():
             tools.find(program)
         for module in tools.MODULES:
             tools.require(module)
+        for module in JUDGES:
+            if not find_spec(module):
+                raise Error(f'the Python package {module} was not found; install it with pip install ".[judges]"')
     except Error as error:
         (pytest.fail if os.environ.get("HLSGEN_REQUIRE_OPEN_TOOLS") else pytest.skip)(str(error))
 
