@@ -65,6 +65,9 @@
 #include "macros.h"
 
 #include "../blocks/types.h"
+#if NNET_HAS_LOOPS && !NNET_FREE_RUNNING && !defined(__SYNTHESIS__)
+#include "../sim/turns.h"
+#endif
 
 NNET_BEGIN
 
@@ -90,8 +93,11 @@ const bool is_endless = free_running;
 NNET_INLINE int frames_in_run() { return 1; }
 NNET_INLINE void note_saturation(bool) {}
 
-// Within a call, a read that has to wait simply stalls the loop.
+#ifdef NNET_SIM_TURNS_H
+template <class T> bool arrived(stream<T> &in) { return turns::unless_waiting(!in.empty()); }
+#else // Within a call, a read that has to wait simply stalls the loop.
 template <class T> NNET_INLINE bool arrived(stream<T> &in) { return !free_running || !in.empty(); }
+#endif
 
 // For the testbench: whether an output holds fewer beats than that.
 template <class T> bool lacks(stream<T> &out, long beats) { return long(out.size()) < beats; }

@@ -11,7 +11,7 @@
 //   is_endless, frames_in_run()                 whether a kernel's loop never ends, or else after how many frames
 //   note_saturation(happened)                   may count, and changes no value
 //
-// project.h defines NNET_BEGIN and NNET_END, around the library's namespace, and NNET_FREE_RUNNING.
+// project.h defines NNET_BEGIN and NNET_END, around the library's namespace, NNET_FREE_RUNNING and NNET_HAS_LOOPS.
 #ifndef NNET_PLATFORMS_MACROS_H
 #define NNET_PLATFORMS_MACROS_H
 
@@ -72,6 +72,13 @@
 #endif
 #ifndef NNET_DISTANCE
 #define NNET_DISTANCE(ram, clocks)
+#endif
+
+// ---- Around the kernels of a top function whose streams form loops. Only C simulation needs them: see sim/turns.h.
+
+#ifndef NNET_BEGIN_TURNS
+#define NNET_BEGIN_TURNS(most_rounds)
+#define NNET_END_TURNS
 #endif
 
 // ---- Delay lines (blocks/delay.h), on every platform

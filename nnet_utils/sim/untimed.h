@@ -3,6 +3,10 @@
 #ifndef NNET_SIM_UNTIMED_H
 #define NNET_SIM_UNTIMED_H
 
+#if NNET_HAS_LOOPS
+#include "turns.h"
+#endif
+
 NNET_BEGIN
 
 // A free-running design stops after the frames that the host has written.
@@ -52,6 +56,8 @@ class byte_queue {
         return head - bytes;
     }
 
+    NNET_INLINE long bytes_held() const { return tail - head; }
+
   private:
     NNET_KERNEL char *grow(long bytes) {
         const long unread = tail - head;
@@ -89,9 +95,13 @@ template <class T> struct stream : byte_queue {
 
     NNET_INLINE void write(const T &beat) { *static_cast<T *>(push(sizeof(T))) = beat; }
     NNET_INLINE T read() { return *static_cast<const T *>(pop(sizeof(T))); }
-    // All that a kernel will read is there when it starts.
+#if NNET_HAS_LOOPS
+    NNET_INLINE bool has_beat() const { return turns::unless_waiting(bytes_held()); }
+    NNET_INLINE bool read_nb(T &beat) { return bytes_held() && (beat = read(), true); }
+#else // All that a kernel will read is there when it starts.
     NNET_INLINE bool has_beat() const { return true; }
     NNET_INLINE bool read_nb(T &beat) { return beat = *static_cast<const T *>(pop(sizeof(T))), true; }
+#endif
 };
 
 NNET_END

@@ -110,6 +110,11 @@ class Design:
         return [channel for layer in self.layers for channel in layer.outputs if channel not in ports]
 
     @property
+    def has_loops(self) -> bool:
+        """Whether a stream leads back to an earlier layer. Such streams are added after the FIFOs are sized."""
+        return any(fifo.writer >= fifo.reader for fifo in self.fifos)
+
+    @property
     def fifos(self) -> list[Fifo]:
         """In the order of their readers."""
         writers = {channel: at for at, layer in enumerate(self.layers) for channel in layer.outputs}
