@@ -10,7 +10,6 @@ from xml.etree import ElementTree
 from hlsgen.backend import Backend, Command, read_figure
 from hlsgen.design.model.design import Design
 from hlsgen.design.model.target import Target
-from hlsgen.design.model.words import Word
 from hlsgen.errors import Error
 from hlsgen.files.templates import render_text
 from hlsgen.sim.compilers import host_compiler
@@ -41,10 +40,6 @@ class _Amd(Backend):
         if type.is_integer:
             return f"{family}int<{type.width}>"
         return f"{family}fixed<{type.width},{type.integer},AP_{type.rounding},AP_{type.overflow}>"
-
-    def spell_word(self, word: Word) -> str:
-        bits = word.lanes * word.lane_bits
-        return f"ap_axiu<{bits},0,0,0>" if word.format == "dma" else f"ap_uint<{bits}>"
 
     def limits_passed(self, design: Design, constant_bits: Mapping[str, int]) -> list[str]:
         found = []

@@ -10,7 +10,6 @@ from typing import Any
 from hlsgen.backend import Backend, Command, read_figure
 from hlsgen.design.model.fabric import AGILEX
 from hlsgen.design.model.target import Target
-from hlsgen.design.model.words import Word
 from hlsgen.errors import Error
 from hlsgen.store.folder import WORK
 from hlsgen.types import Type
@@ -52,10 +51,6 @@ class OneApi(Backend):
         if type.is_integer:
             return f"ac_int<{type.width},{sign}>"
         return f"ac_fixed<{type.width},{type.integer},{sign},AC_{type.rounding},AC_{type.overflow}>"
-
-    def spell_word(self, word: Word) -> str:
-        data = f"ac_int<{word.lanes * word.lane_bits},false>"
-        return f"StreamingBeat<{data},true,{str(word.bytes > 1).lower()}>" if word.format == "dma" else data
 
     def vendor_compiler(self, include: Path | None) -> Command:
         compiler, home, environment = _installed_compiler(), emulator_home(), {}

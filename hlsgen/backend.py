@@ -9,14 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from .design.model.target import Target
-from .errors import Error, unknown
+from .errors import unknown
 from .options import Options
 from .process import Command as Command
 from .types import Type
 
 if TYPE_CHECKING:
     from .design.model.design import Design
-    from .design.model.words import Word
 
 _GROUP = "hlsgen.backends"
 
@@ -44,10 +43,6 @@ class Backend:
     def spell(self, type: Type) -> str:
         """The vendor's own name for a type."""
         raise NotImplementedError
-
-    def spell_word(self, word: Word) -> str:
-        """The vendor's own name for the beat of a `bits` or `dma` port."""
-        raise Error(f"{self.title} has no `port_format` but `struct`; leave the option out")
 
     def limits_passed(self, design: Design, constant_bits: Mapping[str, int]) -> list[str]:
         """One warning, with its remedy, for each limit of the tool that the user's options make the design pass.

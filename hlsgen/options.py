@@ -15,8 +15,7 @@ IO_TYPES = ("io_stream", "io_parallel")
 
 Count = Annotated[int, msgspec.Meta(ge=1, le=1 << 30)]
 Packing = Literal["rows", "dense"]
-PortFormat = Literal["struct", "bits", "dma"]
-_CHOICES = {"io_type": IO_TYPES, "packing": get_args(Packing), "port_format": get_args(PortFormat)}
+_CHOICES = {"io_type": IO_TYPES, "packing": get_args(Packing)}
 _Struct = TypeVar("_Struct", bound=msgspec.Struct)
 
 
@@ -39,7 +38,7 @@ class PortOptions(msgspec.Struct, frozen=True, omit_defaults=True):
     axis: int | None = None
     channels_last: bool | None = None
     packing: Packing | None = None
-    port_format: PortFormat | None = None
+    port_format: str | None = None
 
 
 class Options(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -51,7 +50,7 @@ class Options(msgspec.Struct, frozen=True, omit_defaults=True):
     frames_per_call: Count = 1
     free_running: bool = False
     packing: Packing = "rows"
-    port_format: PortFormat = "struct"
+    port_format: str = "struct"
     channels_last: bool = False
     reuse_factor: Count | None = None
     target_cycles: Count | None = None
@@ -77,9 +76,9 @@ class Options(msgspec.Struct, frozen=True, omit_defaults=True):
         return getattr(min(setting, key=lambda layer: key in layer.patterns), key) if setting else None
 
     def is_dense(self, port: str) -> bool:
-        return (self.of_port(port).packing or self.packing) == "dense" or self.format_of(port) == "dma"
+        return (self.of_port(port).packing or self.packing) == "dense"
 
-    def format_of(self, port: str) -> PortFormat:
+    def format_of(self, port: str) -> str:
         return self.of_port(port).port_format or self.port_format
 
     def of_port(self, name: str) -> PortOptions:
@@ -145,9 +144,9 @@ def _plain(value: Any) -> Any:
 
 def _checked(struct: type[_Struct], given: Mapping[str, Any]) -> _Struct:
     plain = _plain(given)
-    for name in plain.keys() & _CHOICES.keys():
+    for name in plain.keys() & {*_CHOICES, "backend", "port_format"}:
         plain[name] = str(plain[name]).strip().lower()
-        if plain[name] not in _CHOICES[name]:
+        if name in _CHOICES and plain[name] not in _CHOICES[name]:
             raise unknown(name, plain[name], _CHOICES[name])
     try:
         return msgspec.convert(plain, struct, strict=False)
@@ -174,6 +173,4 @@ def read_options(*sources: object) -> Options:
                         fields = known_keys("option", entry, valid)
                         entry = merged[name].get(str(key), {}) | msgspec.to_builtins(_checked(struct, fields))
                 merged[name][str(key)] = entry
-    if "backend" in merged:
-        merged["backend"] = str(merged["backend"]).strip().lower()
     return _checked(Options, merged)

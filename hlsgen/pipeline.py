@@ -19,6 +19,7 @@ from .files.render import render_project
 from .frontends.read import Reading, read
 from .graph import golden
 from .graph.node import Graph
+from .interfaces import interfaces_of
 from .options import Options
 from .passes.all import run_passes
 from .passes.ports import packing_of
@@ -87,7 +88,7 @@ def convert_with(
 def design_of(graph: Graph, options: Options) -> Design:
     *_, (_, hardware) = run_passes(graph, options)
     backend = find_backend(options.backend)
-    design = plan_design(hardware, options, backend.target, backend.part_of(options))
+    design = plan_design(hardware, options, backend.target, backend.part_of(options), interfaces_of(graph, options))
     check_idle_options(design, graph)
     return design
 

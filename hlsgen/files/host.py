@@ -13,12 +13,11 @@ from ..samples.port_bytes import has_fixed_layout, host_port
 
 def host_templates(design: Design, backend: Backend) -> dict[str, str]:
     """By the paths of their files."""
-    options = design.options
-    formats = {options.format_of(port.name) for port in design.inputs + design.outputs}
-    templates = {} if formats == {"struct"} else {f"host/{options.project_name}_host.py": "host/host.py"}
-    if formats == {"dma"} and backend.family == "amd":
-        templates[f"host/{options.project_name}_pynq.py"] = "host/pynq.py"
-    return templates
+    served = [port.interface.host_programs for port in design.ports]
+    programs = ["host"] if any(served) else []
+    if backend.family == "amd" and all("pynq" in own for own in served):
+        programs.append("pynq")
+    return {f"host/{design.options.project_name}_{name}.py": f"host/{name}.py" for name in programs}
 
 
 def host_values(design: Design, graph: Graph) -> dict[str, Any]:

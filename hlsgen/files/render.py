@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from ..backend import Backend
 from ..design.model.design import Design
 from ..design.resources.estimate import estimate
-from ..errors import warn
+from ..errors import Error, warn
 from ..graph.node import Graph
 from ..passes.ports import packing_of
 from ..samples.encoding import quantizer_of
@@ -52,6 +52,8 @@ def render_project(
     kernel_headers = ["blocks/arithmetic.h"] * computes + sorted(kernels)
     tensors = [*graph.inputs.items(), *graph.outputs.items()]
     widest_word = max((channel.beat_bits for channel in port_channels if channel.word), default=0)
+    if widest_word and not backend.formats_header:
+        raise Error(f"{backend.title} has no `port_format` but `struct`; leave the option out")
     for_host = host_templates(design, backend)
     values = {
         "design": design,

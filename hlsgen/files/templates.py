@@ -7,7 +7,7 @@ from typing import Any
 
 import jinja2
 
-from ..design.model.design import Channel, Layer
+from ..design.model.design import Channel, Layer, Port
 from ..design.model.literals import literal
 from ..design.planner.assembly import shape_text
 from ..names import as_text, cmake_word, tcl_word
@@ -47,6 +47,16 @@ def _lane_content(channel: Channel) -> str:
     return code + scale + (extension if channel.lane_bits > type.width else "")
 
 
+@jinja2.pass_context
+def _piece(context: jinja2.runtime.Context, port: Port, name: str, *arguments: Any) -> str:
+    """What a macro of templates/interfaces makes of the port. A kind that lacks the macro has its base class's."""
+    for kind in type(port.interface).__mro__[:-1]:
+        macros = context.environment.get_template(f"interfaces/{vars(kind)['name'] or 'interface'}.j2").module
+        if hasattr(macros, name):
+            return str(getattr(macros, name)(port, context.parent, *arguments))
+    raise jinja2.TemplateError(f"the interface {port.interface.name} has no macro {name}")
+
+
 @cache
 def template_environment(folders: tuple[Path, ...] = ()) -> jinja2.Environment:
     environment = jinja2.Environment(
@@ -64,7 +74,7 @@ def template_environment(folders: tuple[Path, ...] = ()) -> jinja2.Environment:
     environment.filters |= {function.__name__: function for function in spellings}
     environment.filters |= {"text": as_text, "tcl": tcl_word, "cmake": cmake_word, "shape": shape_text}
     environment.filters |= {"headline": _headline, "elements": _elements, "frame_beats": _frame_beats}
-    environment.filters["lane_content"] = _lane_content
+    environment.filters |= {"lane_content": _lane_content, "piece": _piece}
     environment.tests["bridged"] = is_bridged
     return environment
 

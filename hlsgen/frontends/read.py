@@ -13,6 +13,7 @@ from .. import limits
 from ..backend import find_backend
 from ..errors import about
 from ..graph.layers import ModelGraph
+from ..interfaces import check_formats, with_settled_ports
 from ..lowering.precision.comparison import SourceModel
 from ..lowering.precision.search import pick_types
 from ..names import check_namespace, check_project_name
@@ -20,7 +21,6 @@ from ..options import Options, read_options
 from .builder import Model
 from .built_model import BuiltFrontEnd
 from .calibration import read_calibration
-from .dma_lanes import with_dma_lanes
 from .front_end import FrontEnd
 from .layer_patterns import expand_patterns
 from .option_checks import check_effects
@@ -62,6 +62,7 @@ def read(model: Any, option_sets: list[Any]) -> Reading:
         option_sets = [beside(path, own), *option_sets]
     options = read_options(*option_sets)
     find_backend(options.backend)
+    check_formats(options)
     check_project_name(options.project_name)
     if options.namespace is not None:
         check_namespace(options.namespace)
@@ -71,7 +72,7 @@ def read(model: Any, option_sets: list[Any]) -> Reading:
     graph = reading.graph
     largest = options.frames_per_call * max(node.size for node in graph.nodes)
     limits.check("the largest tensor of one call", largest, limits.TENSOR_ELEMENTS, "lower frames_per_call")
-    options = msgspec.structs.replace(with_dma_lanes(reading.options, graph), calibration=None)
+    options = msgspec.structs.replace(with_settled_ports(reading.options, graph), calibration=None)
     return replace(reading, options=options, files=[*files, *reading.files])
 
 

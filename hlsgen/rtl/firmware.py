@@ -8,6 +8,7 @@ from ..design.planner.plan import plan_design
 from ..errors import DesignWarning, Error
 from ..files.facts import describe
 from ..files.render import render_project
+from ..interfaces import interfaces_of
 from ..passes.all import run_passes
 from ..store.contents import Contents
 from ..store.folder import digest, write_files
@@ -28,7 +29,9 @@ def with_todays_firmware(contents: Contents, folder: Path) -> Contents:
     old, backend = contents.manifest, find_backend(contents.manifest.options.backend)
     with warnings.catch_warnings(action="ignore", category=DesignWarning):  # its conversion gave them
         *_, (_, graph) = run_passes(contents.graph, old.options)
-        design = plan_design(graph, old.options, backend.target, backend.part_of(old.options))
+        design = plan_design(
+            graph, old.options, backend.target, backend.part_of(old.options), interfaces_of(graph, old.options)
+        )
         files = render_project(design, contents.graph, backend, calls=1)
     manifest = describe(design, old.fingerprint, old.typical)
     if _port_shapes(manifest) != _port_shapes(old):

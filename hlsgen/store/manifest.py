@@ -23,7 +23,11 @@ def _from_format_1(old: Document) -> Document:
 
 def _from_format_2(old: Document) -> Document:
     layers = [{key: value for key, value in each.items() if key != "latency_limit"} for each in old["layers"]]
-    return old | {"layers": layers}
+    options, ports = old["options"], dict(old["options"].get("ports", {}))
+    for name, port in ports.items():
+        if port.get("port_format", options.get("port_format")) == "dma":
+            ports[name] = port | {"packing": "dense"}
+    return old | {"layers": layers, "options": options | {"ports": ports}}
 
 
 _MIGRATIONS: dict[int, Callable[[Document], Document]] = {

@@ -5,6 +5,8 @@
 
 #include "status.h"
 
+#define NNET_HOST_ARRAY(T, name, count) nnet::block<T> name##_block(count); T *const name = name##_block.data;
+
 NNET_BEGIN
 
 // A port that is an array of COUNT values.

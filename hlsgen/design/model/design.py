@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ...options import Options
 from ...types import Shape, Type
 from .epilogue import Epilogue
+from .interface import Interface
 from .kernel import Kernel
 from .parts import Part
 from .schedule import Schedule
@@ -74,6 +75,9 @@ class Port:
     channel: Channel
     shape: Shape
     """Of one frame, as packed."""
+    interface: Interface = field(default_factory=Interface)
+    is_input: bool = False
+    """Both are set once the kernels are planned."""
 
 
 class Fifo(NamedTuple):
@@ -103,6 +107,10 @@ class Design:
     warnings: tuple[str, ...] = ()
     idle_options: tuple[tuple[str, str], ...] = ()
     """The keys of the option `layers`, each with an option that had no effect there."""
+
+    @property
+    def ports(self) -> tuple[Port, ...]:
+        return self.inputs + self.outputs
 
     @property
     def inner_channels(self) -> list[Channel]:

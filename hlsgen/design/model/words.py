@@ -1,21 +1,15 @@
-"""How a port whose beat is one word lays out its lanes: the formats `bits` and `dma`."""
+"""How a port whose beat is one word lays out its lanes."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ...options import PortFormat
-from ...types import Type
 from ..numbers import ceil_div
-
-
-def lane_bits_of(type: Type, format: PortFormat) -> int:
-    return 8 * type.code_dtype.itemsize if format == "dma" else type.width
 
 
 @dataclass(frozen=True)
 class Word:
-    format: PortFormat
+    format: str
     lane_bits: int
     lanes: int
     frame_beats: int

@@ -1,6 +1,7 @@
 """From the graph that the passes leave to a design, within the options' budget of multipliers."""
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 
@@ -12,18 +13,21 @@ from ...options import Options
 from ..fifos.depths import with_depths
 from ..fifos.forced import check_forced_depths
 from ..model.design import Design
+from ..model.interface import Interface
 from ..model.parts import multipliers_in
 from ..model.target import Target
 from ..resources.devices import find_device
 from ..resources.fit import Folder, misfit
-from .adapters import with_adapters
+from .attach import with_interfaces
 from .parallel import plan_parallel
 from .streams import plan_streams
 
 _LONGEST_TARGET = 1 << 30
 
 
-def plan_design(graph: Graph, options: Options, target: Target, part: str) -> Design:
+def plan_design(
+    graph: Graph, options: Options, target: Target, part: str, interfaces: Mapping[str, Interface]
+) -> Design:
     folded = _within_multipliers(graph, options, target) if options.max_multipliers else options
     design = replace(_kernels(graph, folded, target), options=options)
     for message in design.warnings:
@@ -35,8 +39,8 @@ def plan_design(graph: Graph, options: Options, target: Target, part: str) -> De
             f"target_cycles {options.target_cycles} is missed: "
             f"layer {slowest.names[0]!r} needs {slowest.trips} clocks a frame; raise {remedy}"
         )
+    design = with_interfaces(design, graph, interfaces)
     if options.streams:
-        design = with_adapters(design, graph)
         check_forced_depths(design, graph)
         design = with_depths(design)
     if (device := find_device(part)) and (problem := misfit(design, device, _folder(graph, options, target))):

@@ -2,17 +2,17 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from itertools import cycle
 
 import numpy as np
 
 from ...design.numbers import ceil_div
 from ...errors import ToolError
+from ...interfaces import interface_of
 from ...passes.ports import packing_of
 from ...samples.encoding import encode_input, pack, unpack
 from ...store.contents import Contents
 from ...store.manifest import ChannelFacts
-from ...types import Array, Type
+from ...types import Array, Shape, Type
 from ..verilog import Verilog, build_verilog
 from .bench import Bench, Run, Traffic
 
@@ -33,17 +33,6 @@ def from_beats(beats: list[int], lanes: int, width: int, type: Type) -> Array:
     bits = np.unpackbits(octets.reshape(-1, size), axis=1, count=lanes * width, bitorder="little").reshape(-1, width)
     bits = np.pad(bits, [(0, 0), (0, 64 - width)], "edge" if type.signed else "constant")
     return np.packbits(bits, axis=1, bitorder="little").view("<i8").reshape(-1, lanes).astype(type.code_dtype)
-
-
-def _marked(beats: list[int], channel: ChannelFacts, elements: int) -> list[int]:
-    """The beats of frames of that many elements, with the TKEEP and TLAST that they should have."""
-    data_bits, frame_beats = channel.beat_bits, ceil_div(elements, channel.lanes)
-    all_bytes = data_bits // 8
-    last_bytes = ((elements - 1) % channel.lanes + 1) * all_bytes // channel.lanes
-    full = (1 << all_bytes) - 1
-    last = 1 << all_bytes | (1 << last_bytes) - 1  # TLAST lies above TKEEP
-    marks = [full] * (frame_beats - 1) + [last]
-    return [mark << data_bits | beat % (1 << data_bits) for beat, mark in zip(beats, cycle(marks))]
 
 
 class RtlSimulator:
@@ -74,9 +63,8 @@ class RtlSimulator:
         for (name, x), channel in zip(graph.inputs.items(), self._channels, strict=False):
             codes = inputs[name] if encoded else encode_input(name, x, inputs[name])[0]
             lanes = pack(codes, packing_of(name, x.shape, options), frames).reshape(-1, channel.lanes)
-            beats[channel.identifier] = to_beats(lanes, widths[channel.identifier] // channel.lanes)
-            if options.format_of(name) == "dma":
-                beats[channel.identifier] = _marked(beats[channel.identifier], channel, x.size)
+            plain = to_beats(lanes, widths[channel.identifier] // channel.lanes)
+            beats[channel.identifier] = self._marked(name, x.shape, channel, plain)
 
         slowest = max((layer.cycles_limit for layer in self._verilog.manifest.layers), default=1)
         bench = Bench(verilog, slowest * (3 * calls + _CALLS_FOR_A_RATE if self._thorough else calls))
@@ -86,11 +74,16 @@ class RtlSimulator:
         for (name, y), channel in zip(graph.outputs.items(), self._channels[len(graph.inputs) :], strict=True):
             packing, width = packing_of(name, y.shape, options), widths[channel.identifier] // channel.lanes
             got = run.beats[channel.identifier]
-            if options.format_of(name) == "dma" and got != _marked(got, channel, y.size):
+            if got != self._marked(name, y.shape, channel, got):
                 raise ToolError(f"in the simulated Verilog, {channel.identifier} has a wrong TLAST or TKEEP")
             codes = from_beats(got, channel.lanes, width, y.type)
             results[name] = y.type.values(unpack(codes.reshape(-1, *packing.shape)[:samples], packing, y.shape).copy())
         return results
+
+    def _marked(self, port: str, shape: Shape, channel: ChannelFacts, beats: list[int]) -> list[int]:
+        options = self._contents.manifest.options
+        ordered = packing_of(port, shape, options).ordered
+        return interface_of(port, options).marked(beats, ordered, channel.lanes, channel.beat_bits)
 
     def _send(self, bench: Bench, beats: Mapping[str, list[int]], calls: int, traffic: Traffic) -> Run:
         """The beats are cut or repeated to make that many calls."""

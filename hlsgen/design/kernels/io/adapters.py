@@ -50,4 +50,4 @@ class Pack(Kernel):
         return PackConfig(Spelt(self.word.spelling), self.type, self.word.frame_beats, self.word.last_bytes)
 
     def parts(self) -> list[Part]:
-        return [Logic("counter", index_bits(self.word.frame_beats))] if self.word.format == "dma" else []
+        return [Logic("counter", index_bits(self.word.frame_beats))]
