@@ -30,7 +30,9 @@ _VALUES |= {
     "port_format": "NAME",
     "namespace": "NAME",
     "dims": "NAME=SIZE",
+    "state": "OUTPUT=INPUT",
 }
+_PAIRS = ("dims", "state")
 
 
 class _Path(click.Path):
@@ -100,7 +102,7 @@ def _option_flags(function: Callable[..., Outcome]) -> Callable[..., Outcome]:
         if name in ("channels_last", "free_running"):
             flags.append(click.option(f"{flag}/--no-{flag[2:]}", default=None, help=meaning))
         else:
-            flags.append(click.option(flag, metavar=_VALUES.get(name, "N"), multiple=name == "dims", help=meaning))
+            flags.append(click.option(flag, metavar=_VALUES.get(name, "N"), multiple=name in _PAIRS, help=meaning))
     for add in reversed(flags):
         function = add(function)
     return function
@@ -152,8 +154,10 @@ def _open_or_convert(
 
 def _given(flags: dict[str, Any]) -> dict[str, Any]:
     """The flags as options. Those that were left out are None."""
-    dims = {pair.rpartition("=")[0] or pair: pair.rpartition("=")[2] for pair in flags["dims"]}
-    return flags | {"dims": dims or None}
+    return flags | {
+        name: {pair.rpartition("=")[0] or pair: pair.rpartition("=")[2] for pair in flags[name]} or None
+        for name in _PAIRS
+    }
 
 
 def _option_sets(config: Path | None, flags: dict[str, Any]) -> list[Any]:

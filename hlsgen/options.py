@@ -62,6 +62,7 @@ class Options(msgspec.Struct, frozen=True, omit_defaults=True):
     namespace: str | None = None
     calibration: Any = None
     dims: dict[str, Count] = {}
+    state: dict[str, str] = {}
     fifos: dict[str, Count] = {}
     layers: dict[str, LayerOptions] = {}
     ports: dict[str, PortOptions] = {}
@@ -107,9 +108,11 @@ HELP = {
     "namespace": "C++ namespace around all that the firmware declares.",
     "calibration": "File of sample inputs from which types are picked.",
     "dims": "Size of a symbolic dimension, as NAME=SIZE. Repeat the flag for each.",
+    "state": "An output that is the next frame's input, as OUTPUT=INPUT. Repeat the flag for each.",
 }
 _TABLES: dict[str, type[msgspec.Struct] | None] = {
     "dims": None,
+    "state": None,
     "fifos": None,
     "layers": LayerOptions,
     "ports": PortOptions,

@@ -1,6 +1,7 @@
 """The one way through: model, graph, passes, design, files."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from .interfaces import interfaces_of
 from .options import Options
 from .passes.all import run_passes
 from .passes.ports import packing_of
+from .passes.state import open_state
 from .progress import working
 from .project import Project
 from .samples.encoding import pack
@@ -86,9 +88,11 @@ def convert_with(
 
 
 def design_of(graph: Graph, options: Options) -> Design:
-    *_, (_, hardware) = run_passes(graph, options)
+    opened, planned = open_state(graph, options)
+    *_, (_, hardware) = run_passes(opened, planned)
     backend = find_backend(options.backend)
-    design = plan_design(hardware, options, backend.target, backend.part_of(options), interfaces_of(graph, options))
+    design = plan_design(hardware, planned, backend.target, backend.part_of(options), interfaces_of(opened, planned))
+    design = replace(design, options=options)
     check_idle_options(design, graph)
     return design
 
@@ -96,7 +100,7 @@ def design_of(graph: Graph, options: Options) -> Design:
 def stages_of(model: Any, option_sets: list[Any]) -> dict[str, str]:
     """What each stage makes of the model, as text. Nothing is written."""
     reading = read(model, option_sets)
-    graphs = {"graph": reading.graph, **dict(run_passes(reading.graph, reading.options))}
+    graphs = {"graph": reading.graph, **dict(run_passes(*open_state(reading.graph, reading.options)))}
     texts = {name: graph_text(graph) for name, graph in graphs.items()}
     return texts | {"design": design_text(design_of(reading.graph, reading.options))}
 

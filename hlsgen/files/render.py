@@ -73,6 +73,7 @@ def render_project(
         "kernel_headers": kernel_headers,
         "texts": layers,
         "ultra_fifos": {name for name, resources in area.channels.items() if resources.uram},
+        "has_state": bool(graph.state),
         "frames_at_once": _FRAMES_AT_ONCE if options.free_running else 1,
         "patience": _PATIENCE * sum(layer.trips for layer in design.layers),
         "orders": [packing_of(name, node.shape, options).order for name, node in tensors],

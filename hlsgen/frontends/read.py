@@ -25,6 +25,7 @@ from .front_end import FrontEnd
 from .layer_patterns import expand_patterns
 from .option_checks import check_effects
 from .sources import open_source
+from .state import check_state_options, with_checked_state
 
 YAML_SUFFIXES = (".yaml", ".yml")
 
@@ -89,8 +90,11 @@ def _read(front_end: FrontEnd, options: Options) -> Reading:
         return open_source(front_end.source_file, front_end.source() or b"", graph)
 
     options = expand_patterns(options, front_end.layers)
-    samples = read_calibration(options.calibration, front_end.shapes)
+    check_state_options(options, front_end.shapes)
+    ports = {name: shape for name, shape in front_end.shapes.items() if name not in options.state.values()}
+    samples = read_calibration(options.calibration, ports)
     graph, precision = pick_types(front_end.read, source_of, options, front_end.shapes, samples)
     check_effects(options, graph, precision)
+    graph = with_checked_state(graph, options)
     typical = {name: (float(values.min()), float(values.max())) for name, values in samples.items()}
     return Reading(graph, options, front_end.source(), front_end.source_file, typical, list(front_end.files))

@@ -1,7 +1,7 @@
 """The layers of the user's model, and where in the graph the result of each one is."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -68,7 +68,7 @@ def layer_types(graph: ModelGraph) -> dict[str, Type]:
 
 def trace(graph: ModelGraph, inputs: Mapping[str, Array]) -> Iterator[tuple[str, Array]]:
     """From the inputs' codes, each layer's name and real values. All have a leading axis of samples."""
-    results = Graph(graph.inputs, {name: layer.result.node for name, layer in graph.layers.items()})
+    results = replace(graph, outputs={name: layer.result.node for name, layer in graph.layers.items()})
     for name, codes in golden.run(results, inputs).items():
         yield name, _reals(graph.layers[name].result, codes)
 

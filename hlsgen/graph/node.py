@@ -6,10 +6,10 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import attrgetter
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -220,14 +220,41 @@ def in_order(
     return order
 
 
+class State(NamedTuple):
+    """A tensor that lasts from one frame to the next. It starts as zeros."""
+
+    before: Node
+    """A source, of the shape and type of `after`."""
+    after: Node
+    output: str
+    """The model's name for `after`."""
+
+
 @dataclass(frozen=True, eq=False)
 class Graph:
+    """One frame's work. `inputs` and `outputs` are the ports."""
+
     inputs: Mapping[str, Node]
     outputs: Mapping[str, Node]
+    state: Mapping[str, State] = field(default_factory=dict, kw_only=True)
+    """By the model's name for each one's input."""
+
+    @cached_property
+    def sources(self) -> dict[str, Node]:
+        return {**self.inputs, **{name: each.before for name, each in self.state.items()}}
+
+    @cached_property
+    def results(self) -> dict[str, Node]:
+        return {**self.outputs, **{each.output: each.after for each in self.state.values()}}
 
     @cached_property
     def nodes(self) -> list[Node]:
-        return in_order([*self.inputs.values(), *self.outputs.values()])
+        """The sources come first."""
+        return in_order([*self.sources.values(), *self.outputs.values(), *(x.after for x in self.state.values())])
+
+    def opened(self) -> Self:
+        """With all its sources and results as ports, so that each sample stands alone."""
+        return replace(self, inputs=self.sources, outputs=self.results, state={})
 
     @cached_property
     def readers(self) -> dict[Node, list[Node]]:
@@ -239,9 +266,14 @@ class Graph:
 
     @cached_property
     def joins_samples(self) -> bool:
-        """Whether axis 0 has size 1 at every input, and stays first and untouched to every output."""
+        """Whether axis 0 has size 1 at every input, and stays first and untouched to every output.
+
+        With state, samples are frames in any case, so axis 0 cannot be taken for a batch that the model acts on.
+        """
         if any(node.shape[:1] != (1,) for node in self.inputs.values()):
             return False
+        if self.state:
+            return True
         at: dict[Node, int | None] = dict.fromkeys(self.inputs.values(), 0)
         for node in self.nodes:
             found = {

@@ -34,7 +34,8 @@ def _graph(figures: Mapping[str, Any]) -> dict[str, Any]:
     writers: dict[str, dict[str, Any]] = {}
     filled = Counter[int]()
     boxes, edges = [], []
-    for name, detail, style, inputs, outputs in items:
+    for name, detail, style, given, outputs in items:
+        inputs = [channel for channel in given if channel in writers]  # and not those that lead back
         column = max((writers[channel]["column"] + 1 for channel in inputs), default=0)
         box = {"name": name, "detail": detail, "style": style, "column": column}
         box |= {"x": 10 + column * _BOX["across"], "y": 34 + filled[column] * _BOX["down"]}

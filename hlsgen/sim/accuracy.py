@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from ..errors import Error
+from ..graph import golden
 from ..graph.layers import ModelGraph
 from ..lowering.precision import comparison
 from ..lowering.precision.comparison import SourceModel
+from ..lowering.precision.state import source_inputs
 from ..samples.batch import Batch
 from ..samples.encoding import encode_inputs
 from ..store.contents import Contents
@@ -29,6 +31,7 @@ def against_source(contents: Contents, batch: Batch, got: Mapping[str, Array], i
     inputs, ours = ({name: values[numbers] for name, values in side.items()} for side in (inputs, got))
     try:
         source = refusals.source_of(contents)
+        inputs = source_inputs(source, graph, inputs)
         theirs = source.run(inputs, list(ours))
         for name in ours:
             if theirs[name][0].size != ours[name][0].size:
@@ -60,9 +63,9 @@ def _figures(
     far = int((by_sample > 1).sum())
     worst = comparison.worst_samples(graph, by_sample)[: max(far, 4) if far else 1]
     traced = {name: values[worst] for name, values in inputs.items()}
-    codes = encode_inputs(graph, traced)[0]
-    layers = comparison.layer_errors(graph, source, traced, codes)
-    flips = comparison.explaining_flips(graph, layers, codes, far, len(by_sample), limit) if far else None
+    codes, opened = _codes_of(graph, inputs, worst), graph.opened()
+    layers = comparison.layer_errors(opened, source, traced, codes)
+    flips = comparison.explaining_flips(opened, layers, codes, far, len(by_sample), limit) if far else None
     largest = max(map(comparison.largest, theirs.values()))
     return {
         "samples": len(by_sample),
@@ -84,6 +87,13 @@ def _figures(
             for x in layers
         ],
     }
+
+
+def _codes_of(graph: ModelGraph, inputs: Mapping[str, Array], numbers: Array) -> dict[str, Array]:
+    """Of these samples, with the state that the golden model has before each."""
+    if not graph.state:
+        return encode_inputs(graph, {name: values[numbers] for name, values in inputs.items()})[0]
+    return {name: x[numbers] for name, x in golden.with_state(graph, encode_inputs(graph, inputs)[0]).items()}
 
 
 def _constant(name: str, ours: Array, theirs: Array, noise: float) -> dict[str, Any] | None:

@@ -1,5 +1,6 @@
 """Refuses samples that saturate or vanish in a type that hlsgen picked."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Mapping
 
@@ -10,6 +11,7 @@ from ..graph import golden
 from ..graph.layers import ModelGraph
 from ..lowering.precision import comparison
 from ..lowering.precision.comparison import SourceModel
+from ..lowering.precision.state import source_inputs
 from ..samples.encoding import encode_inputs
 from ..samples.host import check_carried
 from ..store.contents import Contents
@@ -57,6 +59,11 @@ def run_golden(graph: ModelGraph, inputs: Mapping[str, Array]) -> dict[str, Arra
     saturations = Counter[str]()
     codes = golden.run(graph, encode_inputs(graph, inputs)[0], saturations, picked_only=True)
     for name, count in (+saturations).items():
+        if name in graph.state:
+            raise Error(
+                f"state {name!r}: {count:,} value(s) outgrow its type, {graph.state[name].before.type}; "
+                "give it a wider one with `precision` in `ports`, or one with SAT if it is meant to saturate"
+            )
         raise Error(
             f"layer {name!r}: {count:,} value(s) saturate or vanish in the type that was picked there; {_REMEDY}"
         )
@@ -64,7 +71,7 @@ def run_golden(graph: ModelGraph, inputs: Mapping[str, Array]) -> dict[str, Arra
 
 
 def accepted(graph: ModelGraph, inputs: Mapping[str, Array]) -> Array:
-    """The numbers of the samples that saturate in no layer, or of all if there is none."""
+    """The numbers of the samples that saturate in no layer, or of all if there is none. With state, the first ones."""
 
     def is_accepted(part: slice) -> bool:
         try:
@@ -76,6 +83,8 @@ def accepted(graph: ModelGraph, inputs: Mapping[str, Array]) -> Array:
     numbers = np.arange(len(next(iter(inputs.values()))))
     if not can_saturate(graph) or is_accepted(slice(None)):
         return numbers
+    if graph.state:
+        return numbers[: bisect_left(range(len(numbers)), True, key=lambda at: not is_accepted(slice(at + 1))) or None]
     return np.array([at for at in numbers if is_accepted(slice(at, at + 1))] or numbers)
 
 
@@ -99,7 +108,10 @@ def check_small_results(contents: Contents, inputs: Mapping[str, Array], results
     if not numbers.size:
         return
     try:
-        theirs = source_of(contents).run({name: values[numbers] for name, values in inputs.items()}, list(sizes))
+        source = source_of(contents)
+        inputs = {name: values[: numbers[-1] + 1] for name, values in inputs.items()}
+        inputs = source_inputs(source, contents.graph, inputs)
+        theirs = source.run({name: values[numbers] for name, values in inputs.items()}, list(sizes))
     except Error:  # the conversion has then measured without it
         return
     for name, size in sizes.items():

@@ -97,6 +97,8 @@ class Simulator:
     def _shares(self, samples: int) -> tuple[int, int]:
         """How many threads to use, and how many samples one takes at a time. That bounds the memory."""
         graph, layers, frames = self._contents.graph, self._contents.manifest.layers, self._options.frames_per_call
+        if graph.state:  # which lasts as long as one run does
+            return 1, max(samples, 1)
         calls, elements = (
             -(-samples // frames),
             frames * sum(x.size for x in (*graph.inputs.values(), *graph.outputs.values())),

@@ -182,8 +182,8 @@ def verify(
             raise Error("the data holds no samples")
     codes, input_overflows = encode_inputs(graph, batch.arrays)
     got = simulator.run({name: np.concatenate([codes[name], extremes[name]]) for name in codes}, encoded=True)
-    overflows = Counter[str]()
-    parts = golden.run(graph, codes, overflows), golden.run(graph, extremes)
+    overflows, state = Counter[str](), dict[str, Array]()
+    parts = golden.run(graph, codes, overflows, state=state), golden.run(graph, extremes, state=state)
     mismatches, first = 0, None
     for name, node in graph.outputs.items():
         expected, bits = node.type.values(np.concatenate([part[name] for part in parts])), f"u{got[name].itemsize}"

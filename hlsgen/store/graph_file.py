@@ -17,7 +17,7 @@ import numpy as np
 
 from .. import graph as graph_package
 from ..graph.layers import Layer, Measured, ModelGraph, Picks
-from ..graph.node import Node, Op, Signature, apply, named
+from ..graph.node import Node, Op, Signature, State, apply, named
 from ..graph.real import Pointwise, RealTensor
 from ..graph.record import Record
 from ..quantize import Quantizer
@@ -27,7 +27,7 @@ from .migrations import Document, migrate
 GRAPH_FORMAT = 3
 _MIGRATIONS: dict[int, Callable[[Document], Document]] = {
     1: lambda old: old | {"layers": []},
-    2: lambda old: old | {"picks": {"class": "Picks"}},
+    2: lambda old: old | {"picks": {"class": "Picks"}, "state": []},
 }
 _VALUES: dict[type, Record] = {
     Type: Record("Type", "width", "integer", "signed", "rounding", "overflow", "kind"),
@@ -89,6 +89,7 @@ def dump_graph(graph: ModelGraph) -> bytes:
         "nodes": [[encode(node.op), [number[x] for x in node.inputs], node.names] for node in graph.all_nodes],
         "inputs": {name: number[node] for name, node in graph.inputs.items()},
         "outputs": {name: number[node] for name, node in graph.outputs.items()},
+        "state": [[name, number[x.before], number[x.after], x.output] for name, x in graph.state.items()],
         "layers": [
             [name, layer.tensor, number[layer.result.node], encode(layer.result.pending)]
             for name, layer in graph.layers.items()
@@ -124,4 +125,5 @@ def load_graph(data: bytes) -> ModelGraph:
         name: Layer(RealTensor(nodes[at], decode(pending)), tensor)
         for name, tensor, at, pending in description["layers"]
     }
-    return ModelGraph(inputs, outputs, layers, decode(description["picks"]))
+    state = {name: State(nodes[before], nodes[after], output) for name, before, after, output in description["state"]}
+    return ModelGraph(inputs, outputs, layers, decode(description["picks"]), state=state)

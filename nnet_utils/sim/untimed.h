@@ -62,7 +62,8 @@ class byte_queue {
     NNET_KERNEL char *grow(long bytes) {
         const long unread = tail - head;
         const char *const borrowed = storage ? 0 : head;
-        const long done = storage ? head - storage->bytes() : 0, needed = done + unread + bytes;
+        const long needed = unread + bytes;
+        if (storage) __builtin_memmove(storage->bytes(), head, unread);
         if (!head) status::current().unread_streams++;
         if (!storage && (storage = buffer::spares())) buffer::spares() = storage->next_spare;
         if (!storage || storage->size < needed) {
@@ -70,7 +71,7 @@ class byte_queue {
             storage->size = 2 * needed;
         }
         if (borrowed) __builtin_memcpy(storage->bytes(), borrowed, unread);
-        head = storage->bytes() + done, end = storage->bytes() + storage->size;
+        head = storage->bytes(), end = storage->bytes() + storage->size;
         return tail = head + unread;
     }
     NNET_KERNEL const void *pop_last(long bytes) {

@@ -37,9 +37,9 @@ def with_depths(design: Design) -> Design:
         own_depths, own_period = _sized(design, own, ringed)
         sized, period = sized | own_depths, max(period, own_period)
     forced = forced_depths(design, sized)
-    depths = sized | forced
+    depths, in_a_frame = sized | forced, [fifo for fifo in fifos if fifo not in design.state_fifos]
     if any(depths[fifo.channel.identifier] < sized[fifo.channel.identifier] for fifo in ringed):
-        depths |= deepen_until_live(design, [fifo for fifo in fifos if fifo in ringed], depths, forced)
+        depths |= deepen_until_live(design, [fifo for fifo in in_a_frame if fifo in ringed], depths, forced)
     return replace(design, depths=depths, period=period)
 
 
@@ -58,7 +58,7 @@ def _sized(design: Design, fifos: list[Fifo], ringed: set[Fifo]) -> tuple[dict[s
         (Sizing(design, fifos, ringed, each, period).depths() for each in choices),
         key=lambda depths: sum(_bits(fifo, depths) for fifo in fifos),
     )
-    if design.options.target_cycles or not all(map(_keeps_no_block, layers.values())):
+    if design.options.target_cycles or design.state_fifos or not all(map(_keeps_no_block, layers.values())):
         return depths, period
     return _shallower(design, fifos, ringed, schedules, depths, period)
 

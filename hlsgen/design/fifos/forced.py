@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 
-from ...errors import unknown, warn
+from ...errors import Error, unknown, warn
 from ...graph.node import Graph
 from ...names import Namer
 from ..kernels.move.merge import Merge
@@ -38,8 +38,13 @@ def _is_named_after_a_layer(name: str, graph: Graph) -> bool:
 def forced_depths(design: Design, sized: Mapping[str, int]) -> dict[str, int]:
     """`sized` has the depth that each FIFO would have otherwise."""
     depth, forced = design.options.fifo_depth, {}
+    state = [fifo.channel.identifier for fifo in design.state_fifos]
+    for name in state:
+        if design.options.fifos.get(name, sized[name]) < sized[name]:
+            raise Error(f"FIFO {name!r} holds a state, and needs a depth of {sized[name]}; leave it out of `fifos`")
     if depth:
-        forced = dict.fromkeys(sized, depth) | {name: max(depth, sized[name]) for name in _inside_copies(design)}
+        storage = [*_inside_copies(design), *state]
+        forced = dict.fromkeys(sized, depth) | {name: max(depth, sized[name]) for name in storage}
     return forced | {name: own for name, own in design.options.fifos.items() if name in sized}
 
 

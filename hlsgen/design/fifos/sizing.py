@@ -43,13 +43,15 @@ class Sizing:
     def __init__(
         self, design: Design, fifos: list[Fifo], ringed: set[Fifo], schedules: Mapping[int, Schedule], period: int
     ) -> None:
+        self._state = [fifo for fifo in design.state_fifos if fifo in fifos]
+        fifos = [fifo for fifo in fifos if fifo not in self._state]
         self._design, self._fifos, self._ringed = design, fifos, ringed
         self._inputs: dict[int, list[Fifo]] = defaultdict(list)
         self._outputs: dict[int, list[Fifo]] = defaultdict(list)
         for fifo in fifos:
             self._inputs[fifo.reader].append(fifo)
             self._outputs[fifo.writer].append(fifo)
-        self._layers = sorted({*self._inputs, *self._outputs})
+        self._layers = sorted(schedules)
         self._schedules = schedules
         lost_clocks = period - max(schedule.trips for schedule in schedules.values())
         overlaps = design.options.free_running or design.options.frames_per_call > 1
@@ -81,9 +83,16 @@ class Sizing:
         return self._depths_as_timed()
 
     def _depths_as_timed(self) -> dict[str, int]:
-        margins = self._pipeline_margins()
+        margins, levels = self._pipeline_margins()
         depths = {fifo: self._depth(fifo, margins.get(fifo, 0)) for fifo in self._fifos}
-        return {fifo.channel.identifier: max(depths[fifo], self._depth_if_paced(fifo, depths)) for fifo in depths}
+        depths = {fifo: max(depths[fifo], self._depth_if_paced(fifo, depths)) for fifo in depths}
+        depths |= {fifo: self._state_depth(fifo, max(levels.values()) - levels[fifo.writer]) for fifo in self._state}
+        return {fifo.channel.identifier: depth for fifo, depth in depths.items()}
+
+    def _state_depth(self, fifo: Fifo, margin: int) -> int:
+        """A whole frame, and the beats by which the next state may be written sooner than this one is read."""
+        written, read = self._times(fifo)
+        return max(fifo.channel.beats + max(most_held(written, read + margin, None), 0), FULL_RATE_DEPTH)
 
     def _ending_by(self, layer: int, end: int) -> Timing:
         timing = Timing(self._schedules[layer], self._period, end)
@@ -130,9 +139,12 @@ class Sizing:
                 return True
         return False
 
-    def _pipeline_margins(self) -> dict[Fifo, int]:
-        """At a join, the clocks by which the other branches may be later than their schedules, in real pipelines."""
-        level: dict[int, int] = {}  # the stages on the longest way to the end of each layer
+    def _pipeline_margins(self) -> tuple[dict[Fifo, int], dict[int, int]]:
+        """At a join, the clocks by which the other branches may be later than their schedules, in real pipelines.
+
+        Gives the stages on the longest way to the end of each layer, too.
+        """
+        level: dict[int, int] = {}
         ancestors, margins = {}, {}
         for at in self._layers:
             writers = [fifo.writer for fifo in self._inputs[at]]
@@ -145,7 +157,7 @@ class Sizing:
             for fifo in filter(self._ringed.__contains__, self._inputs[at]):
                 forks = [(ancestors[writer] & ancestors[fifo.writer]).bit_length() - 1 for writer in writers]
                 margins[fifo] = max(level[x] - level.get(fork, 0) for x, fork in zip(writers, forks, strict=True))
-        return margins
+        return margins, level
 
     def _times(self, fifo: Fifo) -> tuple[Array, Array]:
         """When each beat is written, and when it is read."""

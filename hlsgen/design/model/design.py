@@ -97,7 +97,7 @@ class Design:
     inputs: tuple[Port, ...]
     outputs: tuple[Port, ...]
     layers: tuple[Layer, ...]
-    """Each after those that it reads."""
+    """Each after those that it reads in the same frame."""
     depths: Mapping[str, int] = field(default_factory=dict)
     """Of each inner stream, by identifier."""
     period: int = 0
@@ -119,8 +119,13 @@ class Design:
 
     @property
     def has_loops(self) -> bool:
-        """Whether a stream leads back to an earlier layer. Such streams are added after the FIFOs are sized."""
+        """Whether a stream leads back to an earlier layer."""
         return any(fifo.writer >= fifo.reader for fifo in self.fifos)
+
+    @property
+    def state_fifos(self) -> list[Fifo]:
+        """Those that hold a state until the next frame."""
+        return [fifo for fifo in self.fifos if self.layers[fifo.reader].kernel.reads_last_frame]
 
     @property
     def fifos(self) -> list[Fifo]:

@@ -48,6 +48,8 @@ class Kernel:
     is_lockstep: ClassVar[bool] = True
     """Whether its streams move in a fixed order. Only then does it count trips, and can its outlet split beats."""
     has_outlet: ClassVar[bool] = True
+    reads_last_frame: ClassVar[bool] = False
+    """Whether its input is of the frame before, and so may come from a later layer."""
 
     @classmethod
     def plans(cls, node: Node, setting: Setting) -> Iterator[Plan]:

@@ -12,7 +12,7 @@ def graph_text(graph: Graph) -> str:
         details = [str(getattr(node.op, key)) for key in ("kind", "perm", "axes") if hasattr(node.op, key)]
         operation = " ".join([type(node.op).__name__, *details, *(numbers[x] for x in node.inputs)])
         lines.append(f"{number} = {operation} : {shape_text(node.shape)} {node.type}  # {', '.join(node.names)}")
-    return "\n".join([*lines, *(f"output {name} = {numbers[node]}" for name, node in graph.outputs.items())])
+    return "\n".join([*lines, *(f"output {name} = {numbers[node]}" for name, node in graph.results.items())])
 
 
 def design_text(design: Design) -> str:

@@ -20,6 +20,7 @@ from ..resources.devices import find_device
 from ..resources.fit import Folder, misfit
 from .attach import with_interfaces
 from .parallel import plan_parallel
+from .state import with_state
 from .streams import plan_streams
 
 _LONGEST_TARGET = 1 << 30
@@ -41,6 +42,7 @@ def plan_design(
         )
     design = with_interfaces(design, graph, interfaces)
     if options.streams:
+        design = with_state(design)
         check_forced_depths(design, graph)
         design = with_depths(design)
     if (device := find_device(part)) and (problem := misfit(design, device, _folder(graph, options, target))):

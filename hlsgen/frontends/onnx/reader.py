@@ -126,7 +126,7 @@ class Reader:
     def _add_input(self, name: str, usual: Type, checked: bool) -> None:
         """Unless its one reader is a quantizer, whose integers it then carries: see `_quantized_input`."""
         declared = inputs.declared_type(self._model, name, self._dtypes[name])
-        is_free = not (self._precision.port(name) or declared)
+        is_free = not (self._precision.port(name) or declared or name in self._precision.state)
         with about(f"input {name!r}"), _malformed():
             fixed = inputs.fixed_point_port(self._model, name, self._call) if is_free else None
         if fixed:

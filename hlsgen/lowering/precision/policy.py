@@ -10,7 +10,7 @@ import numpy as np
 from ...errors import about
 from ...graph.copy import broadcast_to, joint_shape
 from ...graph.elementwise import Arithmetic, cast, divide, require_fixed, round_to
-from ...graph.node import Node, named, source
+from ...graph.node import Node, Signature, Source, apply, named, source
 from ...graph.real import RealTensor
 from ...options import DEFAULT_ACCURACY, DEFAULT_PRECISION, Options
 from ...quantize import round_reals
@@ -45,8 +45,16 @@ class Precision:
     """The types that the options name, and those that are picked from samples where they name none."""
 
     def __init__(
-        self, options: Options, samples: Samples | None = None, choices: Mapping[str, Choice] | None = None
+        self,
+        options: Options,
+        samples: Samples | None = None,
+        choices: Mapping[str, Choice] | None = None,
+        state: Mapping[str, Signature] | None = None,
     ) -> None:
+        self.state = state or {}
+        """For the inputs that are state and declare no type, what state.py has found."""
+        self.declared: set[str] = set()
+        """The inputs that have a type of their own."""
         self._options, self.samples, self._choices = options, samples, choices or {}
         with about("option 'precision'"):
             self._default = parse_type(options.precision) if options.precision else None
@@ -164,7 +172,10 @@ class Precision:
         """
         with about(f"input {name!r}"), named(name):
             values = self.samples.calibration.get(name) if self.samples else None
+            if name in self.state:
+                return self.watch(name, apply(Source(self.state[name], picked=True)))
             if type := self.port(name) or declared:
+                self.declared.add(name)
                 return self.watch(name, source(shape, type))
             self.default_used, self._layer_names = True, (name,)
             if type := self._default:

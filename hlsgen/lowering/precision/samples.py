@@ -44,11 +44,22 @@ def made_up(name: str, x: Node, count: int, most: int | None) -> Array:
     return np.asarray(np.clip(np.rint(values / unit), x.type.saturated_low, x.high) * unit)
 
 
+def source_codes(x: Node, values: Array) -> Array:
+    assert isinstance(x.op, Source)
+    if x.op.quantizer:
+        return np.asarray(x.op.quantizer(values))
+    codes = to_codes(values, x.type)[0]
+    return codes if (x.low, x.high) == (x.type.low, x.type.high) else codes.clip(x.low, x.high)
+
+
 class Samples:
     """Nothing is made up or computed until a layer asks for it."""
 
-    def __init__(self, shapes: Mapping[str, Shape], calibration: Mapping[str, Array]) -> None:
-        self.calibration = calibration
+    def __init__(
+        self, shapes: Mapping[str, Shape], calibration: Mapping[str, Array], state: Mapping[str, Array] | None = None
+    ) -> None:
+        """`state` has values that the model's state takes. Like the samples, they are in turn of each kind."""
+        self.calibration, self._state = calibration, state or {}
         if calibration:
             self.count = len(next(iter(calibration.values())))
         else:
@@ -87,7 +98,9 @@ class Samples:
     def values(self, x: Node) -> Array:
         """Of an input."""
         name = self._names[x]
-        if self.calibration:
+        if name in self._state:
+            return self._state[name][: self.count]
+        if name in self.calibration:
             return self.calibration[name]
         return made_up(name, x, self.count, self.counts.get(name))
 
@@ -107,8 +120,7 @@ class Samples:
         last_reader = {operand: node for node in order for operand in node.inputs}
         for node in order:
             if isinstance(node.op, Source):
-                reals, quantizer = self.values(node), node.op.quantizer
-                values[node] = quantizer(reals) if quantizer else to_codes(reals, node.type)[0]
+                values[node] = source_codes(node, self.values(node))
             else:
                 values[node] = self._evaluate(node, values)
             if node is x or self._bytes < _BYTES_KEPT:

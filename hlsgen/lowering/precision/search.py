@@ -14,16 +14,16 @@ from ...graph import golden
 from ...graph.layers import Measured, ModelGraph, Picks, trace
 from ...graph.node import Node, in_order
 from ...options import DEFAULT_ACCURACY, Options
-from ...quantize import to_codes
 from ...types import Array, Shape
 from . import comparison
 from .comparison import LayerErrors, SourceModel
 from .policy import MOST_EXTRA, Choice, Precision
-from .samples import Samples
+from .samples import Samples, source_codes
+from .state import StateTypes
 
 _AIM = 0.5
 """The share of `accuracy` that the samples may use. The rest is for those that were not seen."""
-_MOST_ROUNDS = 10
+_MOST_ROUNDS, _DRIFT_ROUNDS = 10, 4
 _MOST_BITS_AT_ONCE, _HEADROOM_AT_ONCE, _MOST_HEADROOM = 8, 4, 12
 _TOP = MOST_EXTRA + 8
 """A layer's own bits may have to make up for those that a large `accuracy` took."""
@@ -64,27 +64,63 @@ def pick_types(
     shapes: Mapping[str, Shape],
     calibration: Mapping[str, Array],
 ) -> tuple[ModelGraph, Precision]:
-    """The graph whose picked types keep each output within `accuracy`, and what gave it its types."""
+    """The graph whose picked types keep each output within `accuracy`, and what gave it its types.
+
+    Its state still passes through ports.
+    """
+    state = StateTypes(read, open_source, options, shapes, calibration)
 
     def build(choices: Mapping[str, Choice]) -> _Attempt:
-        precision = Precision(options, Samples(shapes, calibration), choices)
-        return _Attempt(read(precision), precision, choices)
+        return _Attempt(*state.read(choices), choices)
 
     first = build({})
-    has_picked_port = any(x.op.picked for x in first.graph.inputs.values())
+    has_picked_port = any(x.op.picked and name not in state.inputs for name, x in first.graph.inputs.items())
     if not (first.precision.picked or (has_picked_port and options.accuracy)):
         return replace(first.graph, picks=_picks(first, options, ())), first.precision
     with warnings.catch_warnings(action="ignore", category=DesignWarning):  # the first attempt has given them
         search = _Search(first, build, open_source, options.accuracy or DEFAULT_ACCURACY)
         last = search.run(first)
-    return replace(last.graph, picks=_picks(last, options, search.measured(last))), last.precision
+        last, measured = _without_drift(last, build, state, options) if options.state else (last, search.measured(last))
+    return replace(last.graph, picks=_picks(last, options, measured)), last.precision
+
+
+def _without_drift(
+    attempt: _Attempt, build: Callable[[Mapping[str, Choice]], _Attempt], state: StateTypes, options: Options
+) -> tuple[_Attempt, tuple[Measured, ...]]:
+    """The errors of a frame were small. With more bits for all that feeds the state, so are those of a long run."""
+    accuracy = options.accuracy or DEFAULT_ACCURACY
+    for rounds_left in reversed(range(_DRIFT_ROUNDS)):
+        measured, share = state.drift(attempt.graph, attempt.precision)
+        if share <= _AIM * accuracy or _names_types(attempt, options):
+            return attempt, measured
+        choices, bits = (
+            dict(attempt.choices),
+            min(math.ceil(math.log2(share / accuracy / _AIM)) + 1, _MOST_BITS_AT_ONCE),
+        )
+        for name in attempt.before(attempt.graph.outputs.values()):
+            old = choices.get(name, Choice())
+            choices[name] = replace(old, extra=min(old.extra + bits, _TOP))
+        with suppress(Error):  # there is no room for more bits
+            attempt = build(choices) if rounds_left else attempt
+    if share > accuracy:
+        raise Error(
+            f"state {', '.join(map(repr, state.inputs))}: errors add up from frame to frame, to {share:.2g} of the "
+            f"largest value, and no types were found that keep them within the `accuracy` of {accuracy:g}; "
+            "raise it, or name the state's type with `precision` in `ports`"
+        )
+    return attempt, measured
+
+
+def _names_types(attempt: _Attempt, options: Options) -> bool:
+    has_own_state = not attempt.precision.declared.isdisjoint(options.state.values())
+    has_own_port = any(port.precision for port in options.ports.values())
+    return bool(options.precision or attempt.precision.named or has_own_port or has_own_state)
 
 
 def _picks(attempt: _Attempt, options: Options, measured: tuple[Measured, ...]) -> Picks:
     samples, picked = attempt.samples, attempt.precision.picked
-    names_types = options.precision or attempt.precision.named or any(port.precision for port in options.ports.values())
     return Picks(
-        accuracy=None if names_types else options.accuracy or DEFAULT_ACCURACY,
+        accuracy=None if _names_types(attempt, options) else options.accuracy or DEFAULT_ACCURACY,
         samples=samples.count if measured or samples.calibration else 0,
         calibration=tuple(np.stack([x.min(0), x.max(0)]).astype(np.float64) for x in samples.calibration.values()),
         counts=tuple(sorted(samples.counts.items())),
@@ -105,14 +141,9 @@ class _Wider:
 
     def run(self, inputs: Mapping[str, Array], names: Sequence[str]) -> dict[str, Array]:
         graph = self._graph
-        codes = {name: _port_codes(x, inputs[name]) for name, x in graph.inputs.items()}
+        codes = {name: source_codes(x, inputs[name]) for name, x in graph.inputs.items()}
         outputs = {name: graph.outputs[name].type.values(y) for name, y in golden.run(graph, codes).items()}
         return {str(graph.layers[name].tensor): values for name, values in trace(graph, codes)} | outputs
-
-
-def _port_codes(x: Node, values: Array) -> Array:
-    quantizer = getattr(x.op, "quantizer", None)
-    return np.asarray(quantizer(values) if quantizer else to_codes(values, x.type)[0])
 
 
 class _Search:
