@@ -36,9 +36,9 @@ _RENAMED_PORTS = """
     others package postponed procedure process pure range record reject rem report rol ror select severity shared sla
     sll sra srl subtype then to transport unaffected units until when with
 """.split()  # noqa: SIM905
-_SUFFIX_WORDS = "_beat _block _config _epilogue _finish _id _kernel _pipe _table _task _type"
+_SUFFIX_WORDS = "_beat _block _config _epilogue _id _kernel _pipe _table _task _type"
 _SUFFIXES = tuple(_SUFFIX_WORDS.split())
-"""What templates add to an identifier. None may end in one, lest two clash. Removing one would rename ports."""
+"""What templates add to an identifier. None may end in one, lest two clash."""
 _RESERVED = frozenset(_RESERVED_WORDS.split())
 # What the C library and the generated files declare beside the top function. Letter case counts in these.
 _DECLARED = re.compile(

@@ -10,6 +10,7 @@ import numpy as np
 
 from . import __version__
 from .backend import find_backend
+from .design.fifos.forced import check_forced_depths
 from .design.model.design import Design
 from .design.planner.dump import design_text, graph_text
 from .design.planner.idle_options import check_idle_options
@@ -93,6 +94,7 @@ def design_of(graph: Graph, options: Options) -> Design:
     backend = find_backend(options.backend)
     design = plan_design(hardware, planned, backend.target, backend.part_of(options), interfaces_of(opened, planned))
     design = replace(design, options=options)
+    check_forced_depths(design)
     check_idle_options(design, graph)
     return design
 

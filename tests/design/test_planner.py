@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 import pytest
@@ -14,7 +14,9 @@ from hlsgen.design.kernels.move.banks import assign_banks
 from hlsgen.design.kernels.move.digits import Cut, Digits
 from hlsgen.design.kernels.move.movement import Transposition
 from hlsgen.design.kernels.move.repack import Repack
+from hlsgen.design.model.fabric import AGILEX, SEVEN_SERIES, ULTRASCALE_PLUS
 from hlsgen.design.model.layout import Layout
+from hlsgen.design.planner.check import check_design
 from hlsgen.graph.node import Graph, Op, apply, named, source
 from hlsgen.options import Options
 from hlsgen.passes.strides import find_digits
@@ -97,6 +99,32 @@ def test_a_primitive_with_no_kernel_is_an_error(io_type):
         graph = Graph({"x": x}, {"y": apply(Sort(), x)})
     with pytest.raises(hlsgen.Error, match="layer 'ranks': the primitive Sort has no kernel"):
         design_of(graph, Options(io_type=io_type))
+
+
+def test_the_check_between_the_stages_finds_what_disagrees():
+    design = planned(single(lambda x: x.T.sum(1), (8, 12), "int8"), lanes=4, ports={"y": {"lanes": 3}})
+    first, *rest = design.layers
+    (stream,), kernel = first.outputs, first.kernel
+
+    class Hasty(type(kernel)):
+        def schedule(self):
+            return replace(kernel.schedule(), writes=kernel.schedule().writes * 0)
+
+    hasty = Hasty(**{field.name: getattr(kernel, field.name) for field in fields(kernel)})
+    wider = replace(kernel, inputs=(kernel.inputs[0]._replace(lanes=5),))
+    for changes, message in [
+        ({"layers": tuple(rest)}, r"x has 1 writer\(s\) and 0 reader"),
+        ({"depths": {}}, f"{stream.identifier} has no depth"),
+        ({"layers": (replace(first, kernel=wider), *rest)}, r"x carries 24 beat\(s\) of 4 lane.* moves 24 of 5"),
+        ({"layers": (replace(first, kernel=hasty), *rest)}, "at once, or out of order"),
+    ]:
+        with pytest.raises(hlsgen.Error, match=message):
+            check_design(replace(design, **changes))
+
+
+@pytest.mark.parametrize(("part", "fabric"), [("xc7z020", SEVEN_SERIES), ("agf014", AGILEX), ("xc9", ULTRASCALE_PLUS)])
+def test_plans_are_priced_for_the_part(part, fabric):
+    assert planned(single(lambda x: x.T, (8, 12)), part=part).target.fabric is fabric
 
 
 def test_every_kernel_has_a_name_of_its_own():

@@ -87,13 +87,11 @@ def test_a_depth_for_no_fifo_gets_a_warning():
         planned(single(lambda x: x.relu(), (3, 5)), fifo_depth=8)
 
 
-def test_a_fifo_that_a_layer_no_longer_needs_is_no_misspelling():
-    model = single(lambda x: x[1:].named("cut").sum(0), (7, 5))
-    for name in ("cut", "x_copy_1_by4"):
-        with pytest.warns(hlsgen.DesignWarning, match=f"'fifos' has no effect on '{name}'"):
-            assert name not in planned(model, fifos={name: 8}).depths
-    with pytest.raises(hlsgen.Error, match="unknown FIFO 'cot_copy'"):
-        planned(model, fifos={"cot_copy": 8})
+def test_a_depth_for_a_fifo_that_the_design_lacks_is_refused_with_the_nearest_name():
+    model = single(lambda x: x.T.named("turn").sum(0).flip(0), (7, 5))
+    name = next(iter(planned(model).depths))
+    with pytest.raises(hlsgen.Error, match=f"unknown FIFO '{name}s'.*{name}"):
+        planned(model, fifos={f"{name}s": 8})
 
 
 def test_a_fork_is_named_after_the_kernel_before_it():

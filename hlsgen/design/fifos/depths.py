@@ -7,28 +7,24 @@ from collections import defaultdict
 from dataclasses import replace
 from functools import cache
 
-from ..kernels.blocks.buffer import SPARE_BEATS
-from ..model.connected import connected_parts, on_rings
+from ..model.connected import between_fork_and_join, components
 from ..model.design import Design, Fifo, Layer
 from ..model.parts import bits_in
 from ..model.schedule import Schedule
+from ..tradeoffs import RATE_FOR_ANY_FIFO, RATE_FOR_SHALLOW_FIFOS, SPARE_BEATS
 from .deadlock import deepen_until_live
 from .forced import forced_depths
 from .sizing import FULL_RATE_DEPTH, Sizing
 
-_UNNOTICED_SHARE = 200
-"""A frame may always take one part in this many longer than with unbounded FIFOs."""
-_SLOWEST_OVER_LIMIT = 1.098
-"""How slow a frame may get for the sake of shallow FIFOs, over the beats of the busiest port or tensor."""
 _SIZES_TRIED = 128
 
 
 def with_depths(design: Design) -> Design:
     fifos = design.fifos
-    ringed, inputs = on_rings(fifos), defaultdict(list)
+    ringed, inputs = between_fork_and_join(fifos), defaultdict(list)
     for fifo in fifos:
         inputs[fifo.reader].append(fifo.writer)
-    part_of, parts = connected_parts(range(len(design.layers)), inputs.__getitem__), defaultdict(list)
+    part_of, parts = components(range(len(design.layers)), inputs.__getitem__), defaultdict(list)
     for fifo in fifos:
         parts[part_of[fifo.reader]].append(fifo)
     sized: dict[str, int] = {}
@@ -48,7 +44,7 @@ def _sized(design: Design, fifos: list[Fifo], ringed: set[Fifo]) -> tuple[dict[s
     layers = {at: design.layers[at] for fifo in fifos for at in (fifo.writer, fifo.reader)}
     schedules = {at: layer.kernel_schedule() for at, layer in layers.items()}
     slowest = max(schedule.trips for schedule in schedules.values())
-    period = slowest + slowest // _UNNOTICED_SHARE
+    period = slowest + int(RATE_FOR_ANY_FIFO * slowest)
     choices = [schedules]
     # A schedule ties a RAM's last writes to its next frame's reads. Before a join, that would hold up a whole frame.
     on_ring = {fifo.reader for fifo in fifos if fifo in ringed}
@@ -79,7 +75,7 @@ def _shallower(
     ports = [port.channel for port in design.inputs + design.outputs if port.channel in streams]
     port_lanes = max(port.lanes for port in ports)
     busiest = max(*(port.beats for port in ports), *(each.beats * each.lanes // port_lanes for each in streams))
-    slower = int(_SLOWEST_OVER_LIMIT * busiest / design.options.frames_per_call)
+    slower = int(RATE_FOR_SHALLOW_FIFOS * busiest / design.options.frames_per_call)
     spare = SPARE_BEATS * max(port.beat_bits for port in ports)
 
     def deepest(depths: dict[str, int]) -> int:

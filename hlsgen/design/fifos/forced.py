@@ -1,38 +1,20 @@
 """Which FIFOs the options `fifo_depth` and `fifos` reach."""
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping
 
 from ...errors import Error, unknown, warn
-from ...graph.node import Graph
-from ...names import Namer
 from ..kernels.move.merge import Merge
-from ..model.connected import on_rings
+from ..model.connected import between_fork_and_join
 from ..model.design import Design, Fifo
 
-_ADDED_TO_A_NAME = re.compile(r"_(copy|by\d+|\d+)$")
 
-
-def check_forced_depths(design: Design, graph: Graph) -> None:
-    """Which FIFOs a layer gets depends on its kernels, so the name of one that it lacks is no misspelling."""
-    options, names = design.options, [channel.identifier for channel in design.inner_channels]
-    if options.fifo_depth and not names:
+def check_forced_depths(design: Design) -> None:
+    options = design.options
+    if options.fifo_depth and options.streams and not design.depths:
         warn("option 'fifo_depth' has no effect, as the design has no FIFOs; leave it out")
-    for name in sorted(options.fifos.keys() - names):
-        if not _is_named_after_a_layer(name, graph):
-            raise unknown("FIFO", name, names)
-        warn(
-            f"option 'fifos' has no effect on {name!r}, as the design needs no such FIFO; see the report for the names"
-        )
-
-
-def _is_named_after_a_layer(name: str, graph: Graph) -> bool:
-    layers = {*graph.inputs, *graph.outputs, *(own for node in graph.nodes for own in node.names)}
-    identifiers = {Namer()(layer) for layer in layers}
-    while name not in identifiers and (added := _ADDED_TO_A_NAME.search(name)):
-        name = name[: added.start()]
-    return name in identifiers
+    for name in sorted(options.fifos.keys() - design.depths.keys()):
+        raise unknown("FIFO", name, design.depths)
 
 
 def forced_depths(design: Design, sized: Mapping[str, int]) -> dict[str, int]:
@@ -54,4 +36,4 @@ def _inside_copies(design: Design) -> list[str]:
     read_by: dict[str, list[Fifo]] = defaultdict(list)
     for fifo in design.fifos:
         read_by[design.layers[fifo.reader].names[0]].append(fifo)
-    return [fifo.channel.identifier for name in merging for fifo in on_rings(read_by[name])]
+    return [fifo.channel.identifier for name in merging for fifo in between_fork_and_join(read_by[name])]

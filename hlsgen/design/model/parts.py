@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from ..numbers import ceil_div, ceil_power_of_two, index_bits, round_up, signed_digits
-from .fabric import ULTRASCALE_PLUS, Fabric, Resources
+from .fabric import Fabric, Resources
 
 _URAM_SHAPE = 4096, 72
 ULTRA_RAM_BITS = 4096 * 72
@@ -68,7 +68,7 @@ class Memory:
         if fabric.pads_rams and self.kind == "ram":
             return self._padded().resources(replace(fabric, pads_rams=False))
         if self.ultra_packing:
-            return self._in_ultra_ram()
+            return self._in_ultra_ram(fabric)
         in_blocks, in_luts = self._in_blocks(fabric), self._in_luts(fabric)
         if self.is_rom:
             takes_blocks = self.depth * self.word_bits / _BITS_PER_LUT > _ROM_LUTS_WORTH_A_BLOCK * in_blocks.bram18
@@ -76,7 +76,7 @@ class Memory:
             takes_blocks = self._ram_layers(fabric)[0] > _RAM_LUTS_WORTH_A_BLOCK * in_blocks.bram18
         return (in_blocks if takes_blocks and not self._is_shallow_fifo else in_luts) * self.banks
 
-    def _in_ultra_ram(self) -> Resources:
+    def _in_ultra_ram(self, fabric: Fabric) -> Resources:
         """Words that share a row are written by byte enables. In the C++, each lane of a bank is a RAM of its own."""
         packing, lanes, banks = self.ultra_packing, self.lanes, self.banks
         lane_bits = self.word_bits // lanes
@@ -84,7 +84,7 @@ class Memory:
             lanes, banks = 1, banks * lanes
         row_bits = packing * lanes * (round_up(lane_bits, 8) if packing > 1 else lane_bits)
         rows = replace(self, depth=ceil_div(self.depth, packing), word_bits=row_bits)
-        choice = Logic("multiplexer", lanes * lane_bits, inputs=packing).resources(ULTRASCALE_PLUS)
+        choice = Logic("multiplexer", lanes * lane_bits, inputs=packing).resources(fabric)
         return (Resources(uram=rows._blocks(_URAM_SHAPE)) + choice) * banks
 
     def _padded(self) -> Memory:
@@ -192,7 +192,7 @@ def fifo_parts(depth: int, bits: int) -> list[Part]:
     return [Memory("fifo", depth, bits, is_bindable=True), Logic("adder", index_bits(depth), 3), Logic("adder", 3)]
 
 
-def resources_of(parts: Iterable[Part], fabric: Fabric = ULTRASCALE_PLUS) -> Resources:
+def resources_of(parts: Iterable[Part], fabric: Fabric) -> Resources:
     return sum((part.resources(fabric) for part in parts), Resources())
 
 

@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from ...types import Type
 from ..numbers import ceil_div, ceil_power_of_two, divisors
+from ..tradeoffs import BLOCKS_IN_A_RING, BLOCKS_IN_PLACE, GEARBOX_SLACK, SPARE_BEATS
 from .layout import Layout
 from .target import Target
-
-WIDEST_OVER_PORTS = 4
-"""A kernel is at most this many times as wide as the ports, unless that would cost clocks."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,11 @@ class Setting:
         layouts = [*self.offered, self.wanted] if self.wanted else self.offered
         return list(dict.fromkeys(layout.lanes for layout in layouts))
 
+    def storage_goal(self, block_size: int, type: Type, in_place: bool = False) -> int:
+        """In bits, for moving elements within blocks of that size."""
+        blocks = BLOCKS_IN_PLACE if in_place else BLOCKS_IN_A_RING
+        return int(blocks * block_size + SPARE_BEATS * self.port_lanes) * type.width
+
     def units_per_beat(self, length: int, rows: int, unit: int = 1, also: Iterable[int] = ()) -> list[int]:
         """The numbers of units worth trying in a beat, for `rows` rows a frame of `length` units of `unit` lanes.
 
@@ -47,7 +51,7 @@ class Setting:
         beats = max(self.cycles // rows, 1)
         fewest = ceil_div(length, beats)
         evenly = next(divisor for divisor in divisors(length) if divisor >= fewest)
-        with_slack = ceil_div(length, max(beats - max(beats // 8, 1), 1))
+        with_slack = ceil_div(length, max(beats - max(int(GEARBOX_SLACK * beats), 1), 1))
         wider = [ceil_div(times * lanes, unit) for lanes in self.neighbours for times in (1, 2)]
         others = [min(units, length) for units in (evenly, fewest, with_slack, ceil_power_of_two(fewest), *wider)]
         most = self.most_lanes // unit

@@ -20,7 +20,7 @@ class Target:
     pipeline_depth: int = 16
     """The stages that the tool is taken to give a kernel, unless its arithmetic is long or the clock short."""
     fabric: Fabric = ULTRASCALE_PLUS
-    """What a part that hlsgen does not know is taken to be made of."""
+    """The part's, by which plans are priced. A back end gives the one to assume for an unknown part."""
 
     def distance_for(self, words: int) -> int:
         return self.distance if words <= self.deep_ram_words else max(self.distance, self.deep_ram_distance)

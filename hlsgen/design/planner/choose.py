@@ -5,17 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from ...errors import unknown
 from ...graph.node import Node
+from ...graph.permute import Permute
+from ..kernels import kernels_for
 from ..kernels.epilogue.elementwise import Elementwise
 from ..model.kernel import Plan
 from ..model.parts import Memory, Part, bits_in, multipliers_in, resources_of
-from ..model.setting import WIDEST_OVER_PORTS, Setting
+from ..model.setting import Setting
+from ..tradeoffs import LATENCY_CLOCKS, LATENCY_SHARE, RATE_FOR_LOGIC, RATE_FOR_STORAGE, SMALL_TENSOR, WIDEST_OVER_PORTS
 from .conversion import Conversion, conversion
+from .transposes import transpose_plans
 
-_RATE_NEEDED, _RATE_WANTED = 1.08, 1.015
-"""Over the design's clocks a frame: the most to pay for less storage, and the most to pay for less logic."""
-_SMALL_TENSOR = 1 << 16
-_LATENCY_SLACK, _LATENCY_CLOCKS = 0.04, 12
+FORCEABLE = {"swap": {"swap"}, "reorder": {"reorder"}, "shuffle": {"shuffle"}, "copy": {"shuffle", "wire"}}
+"""The kernels that each value of the option `kernel` allows."""
 
 
 @dataclass(frozen=True)
@@ -68,8 +71,8 @@ def score(plan: Plan, job: Job, setting: Setting) -> Score:
         latency=max(clocks, sum(kernel.wait for kernel in plan.kernels) * arriving + leaving),
         storage=storage,
         lanes=max(layout.lanes for layout in (*plan.inputs, plan.output)),
-        area=resources_of(parts).area + later,
-        is_ideal=bool(fits) and clocks <= _RATE_WANTED * job.budget and is_small,
+        area=resources_of(parts, setting.target.fabric).area + later,
+        is_ideal=bool(fits) and clocks <= RATE_FOR_LOGIC * job.budget and is_small,
     )
 
 
@@ -102,17 +105,40 @@ def scores_until_ideal(plans: Iterable[Plan], job: Job, setting: Setting) -> lis
     return scores
 
 
-def is_good_enough(scores: Sequence[Score], job: Job, setting: Setting) -> bool:
+def all_scores(job: Job, setting: Setting, forced: str | None = None) -> list[Score]:
+    """Of the plans for a node that needs a kernel, or of those that use only the `forced` one."""
+    if forced and forced not in FORCEABLE:
+        raise unknown("kernel", forced, FORCEABLE)
+
+    def scored(plans: Iterable[Plan]) -> list[Score]:
+        allowed = (plan for plan in plans if not forced or _uses_only(plan, FORCEABLE[forced]))
+        return scores_until_ideal(allowed, job, setting)
+
+    node = job.result
+    scores = scored(transpose_plans(node, setting)) if isinstance(node.op, Permute) else []
+    for kernel in kernels_for(node.op):
+        if forced or not (kernel.is_last_resort and _is_good_enough(scores, job, setting)):
+            scores += scored(kernel.plans(node, setting))
+    return scores
+
+
+def _uses_only(plan: Plan, kernels: set[str]) -> bool:
+    """Wiring around the kernel does not count."""
+    used = {kernel.name for kernel in plan.kernels}
+    return (used - {"wire"} or used) <= kernels
+
+
+def _is_good_enough(scores: Sequence[Score], job: Job, setting: Setting) -> bool:
     """Whether a kernel that works from tables need not be asked.
 
     For a small tensor it may be the cheapest, but a slice that gearboxes do at the full rate should take no RAM.
     """
     narrow = [each for each in scores if each.lanes <= _widest(setting)]
-    if job.result.size <= _SMALL_TENSOR:
-        slices = [each for each in narrow if not each.plan.kernels and each.clocks <= _RATE_WANTED * job.budget]
+    if job.result.size <= SMALL_TENSOR:
+        slices = [each for each in narrow if not each.plan.kernels and each.clocks <= RATE_FOR_LOGIC * job.budget]
         return bool(slices) or any(each.is_ideal for each in scores)
     goal = _storage_goal(scores)
-    return any(each.clocks <= _RATE_NEEDED * job.budget and not each.excess_storage(goal) for each in narrow)
+    return any(each.clocks <= RATE_FOR_STORAGE * job.budget and not each.excess_storage(goal) for each in narrow)
 
 
 def _storage_goal(scores: Sequence[Score]) -> int | None:
@@ -130,12 +156,12 @@ def best(scores: Sequence[Score], job: Job, setting: Setting) -> Plan:
     storage_goal = _storage_goal(scores)
 
     def goals(each: Score) -> tuple[float, ...]:
-        needed, wanted = (max(each.clocks, rate * job.budget) for rate in (_RATE_NEEDED, _RATE_WANTED))
+        needed, wanted = (max(each.clocks, rate * job.budget) for rate in (RATE_FOR_STORAGE, RATE_FOR_LOGIC))
         return needed, max(each.lanes, _widest(setting)), each.excess_storage(storage_goal), wanted
 
     nearest = min(map(goals, scores))
     good = [each for each in scores if goals(each) == nearest]
     if job.minds_latency:
-        latest = min(each.latency for each in good) + _LATENCY_SLACK * job.budget + _LATENCY_CLOCKS
+        latest = min(each.latency for each in good) + LATENCY_SHARE * job.budget + LATENCY_CLOCKS
         good = [each for each in good if each.latency <= latest]
     return min(good, key=lambda each: each.area).plan

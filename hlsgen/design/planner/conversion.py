@@ -9,8 +9,7 @@ from ..kernels.move.repack import Repack
 from ..model.layout import Layout
 from ..model.parts import Memory, Part
 from ..model.target import Target
-
-_RATE_WORTH_A_KERNEL = 1.04
+from ..tradeoffs import RATE_FOR_ONE_GEARBOX
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ def conversion(
         return Conversion((), max(source.beats, wanted.beats), wide * x.type.width) if wide > narrow else Conversion()
     fill = 0 if clears else x.low
     direct = Repack.between(source, wanted, x.type, fill)
-    if direct.trips <= _RATE_WORTH_A_KERNEL * max(cycles, source.beats, wanted.beats):
+    if direct.trips <= RATE_FOR_ONE_GEARBOX * max(cycles, source.beats, wanted.beats):
         return Conversion((direct,), direct.trips)
     # One gearbox loses the clocks in which only one of its sides moves. Into full, wide beats it loses none,
     # or one at the end of a frame, which a lane more may save.

@@ -5,7 +5,7 @@ from ...graph.layers import ModelGraph
 from ...graph.node import Constant, Graph, Node
 from ...graph.permute import Permute, Reshape
 from ..model.design import Design
-from .streams import FORCEABLE
+from .choose import FORCEABLE
 
 _PURPOSES = {
     "kernel": "it is for transposes in io_stream",

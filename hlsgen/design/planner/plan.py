@@ -11,14 +11,14 @@ from ...errors import DesignWarning, Error, warn
 from ...graph.node import Graph
 from ...options import Options
 from ..fifos.depths import with_depths
-from ..fifos.forced import check_forced_depths
 from ..model.design import Design
 from ..model.interface import Interface
 from ..model.parts import multipliers_in
 from ..model.target import Target
-from ..resources.devices import find_device
+from ..resources.devices import fabric_of, find_device
 from ..resources.fit import Folder, misfit
 from .attach import with_interfaces
+from .check import check_design
 from .parallel import plan_parallel
 from .state import with_state
 from .streams import plan_streams
@@ -29,6 +29,7 @@ _LONGEST_TARGET = 1 << 30
 def plan_design(
     graph: Graph, options: Options, target: Target, part: str, interfaces: Mapping[str, Interface]
 ) -> Design:
+    target = replace(target, fabric=fabric_of(part, target.fabric))
     folded = _within_multipliers(graph, options, target) if options.max_multipliers else options
     design = replace(_kernels(graph, folded, target), options=options)
     for message in design.warnings:
@@ -42,9 +43,8 @@ def plan_design(
         )
     design = with_interfaces(design, graph, interfaces)
     if options.streams:
-        design = with_state(design)
-        check_forced_depths(design, graph)
-        design = with_depths(design)
+        design = with_depths(with_state(design))
+    check_design(design)
     if (device := find_device(part)) and (problem := misfit(design, device, _folder(graph, options, target))):
         warn(problem)
     return design

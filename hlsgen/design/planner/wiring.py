@@ -16,10 +16,9 @@ from ..model.layout import Layout
 from ..model.target import Target
 from ..model.units import Unit
 from ..numbers import largest_divisor
+from ..tradeoffs import RATE_FOR_SPLITTING_OUTLET
 from .assembly import Assembly
 from .conversion import conversion
-
-_PAUSES_WORTH_A_KERNEL = 1.02
 
 
 @dataclass(frozen=True)
@@ -120,7 +119,7 @@ class Wiring(Assembly):
         if writer is None or not self._can_regroup(stream, lanes):
             return False
         pauses = max(stream.layout.lanes // lanes - 1, 0) * stream.layout.beats
-        in_time = writer.trips + pauses <= _PAUSES_WORTH_A_KERNEL * max(budget, stream.layout.beats + pauses)
+        in_time = writer.trips + pauses <= RATE_FOR_SPLITTING_OUTLET * max(budget, stream.layout.beats + pauses)
         return in_time or stream.layout.lanes > self._target.most_lanes(stream.channel.type)
 
     def _regrouped_by_writer(self, stream: Stream, lanes: int) -> Stream:

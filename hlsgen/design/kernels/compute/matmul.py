@@ -22,8 +22,9 @@ from ...model.schedule import Schedule
 from ...model.setting import Setting
 from ...model.target import Target
 from ...numbers import ceil_div, divisors
-from ..blocks.buffer import Buffer, Flow, FlowConfig
+from ..blocks.buffer import Buffer
 from ..blocks.delay import line_parts
+from ..blocks.flow import Flow, FlowConfig
 from ..blocks.products import product_type, product_with_tensor
 from .folding import MOST_MULTIPLIERS, Folding, choose_folding, shared
 from .tiling import Tiling, tile_sizes

@@ -19,7 +19,8 @@ from ...model.layout import Layout, Span
 from ...model.parts import Logic, Memory, Part
 from ...model.setting import Setting
 from ...numbers import ceil_div, index_bits, round_up
-from ..blocks.buffer import Buffer, Flow, FlowConfig, storage_goal
+from ..blocks.buffer import Buffer
+from ..blocks.flow import Flow, FlowConfig
 from .movement import AxisMap, Transposition
 from .wire import Wire
 
@@ -108,7 +109,7 @@ class Reorder(Buffer):
             plans += _by_spread_rows(taken, places, node, setting)
             reach = np.abs(places[taken.indices] - np.arange(len(taken.indices))).max()
             rows = min(int(reach) + 1, rows)
-        goal = storage_goal(1.1 if is_flip else 2.2, rows * taken.inner, node.type, setting)
+        goal = setting.storage_goal(rows * taken.inner, node.type, in_place=is_flip)
         for plan in sorted(plans, key=lambda plan: plan.inputs != setting.offered):
             yield replace(plan, storage_goal=goal)
 

@@ -18,7 +18,6 @@ from ...model.parts import Logic, Memory, Part
 from ...model.schedule import Schedule
 from ...model.setting import Setting
 from ...numbers import ceil_div, divisors, index_bits
-from ..blocks.buffer import storage_goal
 from ..blocks.delay import line_parts
 from .movement import AxisMap
 
@@ -49,7 +48,7 @@ class Repeat(Kernel):
         if taken is None or taken.size == 1 or not only_repeats(taken.indices, taken.size):
             return
         is_new = _one_period(np.diff(taken.indices, prepend=-1) > 0)
-        goal = storage_goal(2.2, taken.inner, node.type, setting)
+        goal = setting.storage_goal(taken.inner, node.type)
         for lanes in setting.units_per_beat(taken.inner, node.size // taken.inner):
             given, result = (Layout.rows(x.size, taken.inner, lanes) for x in (node.inputs[0], node))
             beats = ceil_div(taken.inner, lanes)

@@ -19,12 +19,11 @@ from ...model.layout import Layout
 from ...model.parts import Logic, Memory, Part
 from ...model.setting import Setting
 from ...numbers import ceil_div, index_bits
-from ..blocks.buffer import Buffer, Flow, FlowConfig, storage_goal
+from ...tradeoffs import LARGEST_GROUP
+from ..blocks.buffer import Buffer
+from ..blocks.flow import Flow, FlowConfig
 from .banks import assign_banks
 from .movement import Block
-
-_LARGEST_GROUP = 4096
-"""Small blocks are moved several at a time, up to this many elements, so that beats need not end with them."""
 
 
 @dataclass(frozen=True)
@@ -73,11 +72,11 @@ class Shuffle(Buffer):
             return
         block = Block.of(node)
         (size,), tables = block.input_sizes, {}
-        goal = storage_goal(2.2, size, node.type, setting)
+        goal = setting.storage_goal(size, node.type)
         for lanes in _lane_pairs(block, setting):
             # So many blocks end on a beat on both sides.
             even = int(np.lcm(lanes[0] // np.gcd(lanes[0], size), lanes[1] // np.gcd(lanes[1], block.size)))
-            for group in {1, even} if even < block.count and even * max(size, block.size) <= _LARGEST_GROUP else {1}:
+            for group in {1, even} if even < block.count and even * max(size, block.size) <= LARGEST_GROUP else {1}:
                 if group not in tables:
                     tables[group] = block.table(group)
                 blocks, job = ceil_div(block.count, group), block.permutation(group)

@@ -13,7 +13,8 @@ from ...model.kernel import Beats
 from ...model.parts import Logic, Memory, Part, shifter
 from ...model.setting import Setting
 from ...numbers import divisors, index_bits
-from ..blocks.buffer import Buffer, Flow, FlowConfig
+from ..blocks.buffer import Buffer
+from ..blocks.flow import Flow, FlowConfig
 from .digits import Digit, Digits, size_of, weight_in
 
 

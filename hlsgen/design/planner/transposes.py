@@ -1,51 +1,41 @@
-"""The planner of transposes. It has no C++ of its own, and chains the kernels that move beats and lanes."""
+"""The plans for a transpose. Each chains kernels that move beats, and kernels that move the lanes within them."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from ....graph.node import Node
-from ....graph.permute import Permute
-from ....permute_config import permute_config_gen
-from ....types import Type
-from ...model.kernel import Kernel, Plan
-from ...model.layout import Layout, Span
-from ...model.setting import Setting
-from ...numbers import ceil_div, round_up
-from ..blocks.buffer import storage_goal
-from .digits import Cut, Digit, Digits
-from .movement import Transposition
-from .reorder import Reorder
-from .shuffle import Shuffle
-from .swap import Swap
-from .wire import Wire
-
-_LONG_SIDE_BEATS = 20
-"""From here on, the second kernel that a rectangle needs to be swapped in place holds under a tenth of a block."""
+from ...graph.node import Node
+from ...permute_config import permute_config_gen
+from ...types import Type
+from ..kernels.move.digits import Cut, Digit, Digits
+from ..kernels.move.movement import Transposition
+from ..kernels.move.reorder import Reorder
+from ..kernels.move.shuffle import Shuffle
+from ..kernels.move.swap import Swap
+from ..kernels.move.wire import Wire
+from ..model.kernel import Kernel, Plan
+from ..model.layout import Layout, Span
+from ..model.setting import Setting
+from ..numbers import ceil_div, round_up
+from ..tradeoffs import HOPELESS_RATE, LONG_SIDE_BEATS, NEEDLESS_RATE
 
 
-@dataclass(frozen=True, eq=False)
-class Transpose(Kernel):
-    operators = (Permute,)
-
-    @classmethod
-    def plans(cls, node: Node, setting: Setting) -> Iterator[Plan]:
-        job = Transposition.of(node)
-        shape = job.block.from_shape
-        if len(shape) < 2:
-            return
-        overlaps = not setting.frames == job.blocks == 1
-        is_swap = job.block.perm in ((1, 0), (1, 0, 2))
-        is_long = max(shape[:2]) * math.prod(shape[2:]) >= _LONG_SIDE_BEATS * setting.port_lanes
-        takes_one_block = is_swap and (is_long or shape[0] == shape[1])
-        goal = storage_goal(1.1 if takes_one_block else 2.2, job.block.size, node.type, setting)
-        for plan in _in_one_kernel(job, node.type, setting, overlaps):
+def transpose_plans(node: Node, setting: Setting) -> Iterator[Plan]:
+    job = Transposition.of(node)
+    shape = job.block.from_shape
+    if len(shape) < 2:
+        return
+    overlaps = not setting.frames == job.blocks == 1
+    is_swap = job.block.perm in ((1, 0), (1, 0, 2))
+    is_long = max(shape[:2]) * math.prod(shape[2:]) >= LONG_SIDE_BEATS * setting.port_lanes
+    goal = setting.storage_goal(job.block.size, node.type, in_place=is_swap and (is_long or shape[0] == shape[1]))
+    for plan in _in_one_kernel(job, node.type, setting, overlaps):
+        yield replace(plan, storage_goal=goal)
+    if is_swap and overlaps:
+        for plan in _in_one_block(job, node.type, setting):
             yield replace(plan, storage_goal=goal)
-        if is_swap and overlaps:
-            for plan in _in_one_block(job, node.type, setting):
-                yield replace(plan, storage_goal=goal)
 
 
 def _cuts(job: Transposition, order: Sequence[int], setting: Setting, first: int | None, also: int = 0) -> list[Cut]:
@@ -55,12 +45,12 @@ def _cuts(job: Transposition, order: Sequence[int], setting: Setting, first: int
     for axis in reversed(order):
         size = job.block.from_shape[axis]
         rows = job.blocks * job.block.size // (size * inside)
-        is_last_chance = axis == order[0] or size * inside > setting.most_lanes // 2
-        if rows <= 1.25 * setting.cycles or is_last_chance:
+        is_last_chance = axis == order[0] or 2 * size * inside > setting.most_lanes
+        if rows <= HOPELESS_RATE * setting.cycles or is_last_chance:
             for units in setting.units_per_beat(size, rows, inside, [also] if also else []):
                 cuts.setdefault(units * inside if units <= size else -units * inside, Cut(axis, units))
         inside *= size
-        if rows <= setting.cycles // 4 and inside >= max(setting.neighbours):
+        if rows <= NEEDLESS_RATE * setting.cycles and inside >= max(setting.neighbours):
             break
     return [cuts[lanes] for lanes in sorted(cuts, key=lambda lanes: lanes != first)]
 
