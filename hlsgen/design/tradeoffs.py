@@ -49,8 +49,9 @@ LONG_SIDE_BEATS = 20
 
 LATENCY_SHARE, LATENCY_CLOCKS = 0.04, 12
 """A kernel may add this share of the budget, and these clocks, for less logic. Two such stay within the aim."""
-STRETCH_SHARE, STRETCH_CLOCKS = 0.04, 8
-"""A kernel between faster neighbours may still take this share of the budget, and these clocks, and so be narrow."""
+STRETCH_SHARE, STRETCH_CLOCKS = 0.025, 8
+"""A kernel between faster neighbours may still take this share of the budget, and these clocks, and so be narrow.
+Beside a skip, its clocks are beats in that FIFO, so three such kernels must stay within a tenth of a frame."""
 
 # ---- Time to plan
 
