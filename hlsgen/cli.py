@@ -28,6 +28,7 @@ _VALUES |= {
     "clock_period": "NS",
     "packing": "NAME",
     "port_format": "NAME",
+    "framing": "NAME",
     "namespace": "NAME",
     "dims": "NAME=SIZE",
     "state": "OUTPUT=INPUT",

@@ -36,7 +36,7 @@ _RENAMED_PORTS = """
     others package postponed procedure process pure range record reject rem report rol ror select severity shared sla
     sll sra srl subtype then to transport unaffected units until when with
 """.split()  # noqa: SIM905
-_SUFFIX_WORDS = "_beat _block _config _epilogue _id _kernel _pipe _table _task _type"
+_SUFFIX_WORDS = "_bad_frames _beat _block _config _epilogue _id _kernel _pipe _table _task _type"
 _SUFFIXES = tuple(_SUFFIX_WORDS.split())
 """What templates add to an identifier. None may end in one, lest two clash."""
 _RESERVED = frozenset(_RESERVED_WORDS.split())

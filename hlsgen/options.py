@@ -15,7 +15,8 @@ IO_TYPES = ("io_stream", "io_parallel")
 
 Count = Annotated[int, msgspec.Meta(ge=1, le=1 << 30)]
 Packing = Literal["rows", "dense"]
-_CHOICES = {"io_type": IO_TYPES, "packing": get_args(Packing)}
+Framing = Literal["marks", "count"]
+_CHOICES = {"io_type": IO_TYPES, "packing": get_args(Packing), "framing": get_args(Framing)}
 _Struct = TypeVar("_Struct", bound=msgspec.Struct)
 
 
@@ -37,8 +38,10 @@ class PortOptions(msgspec.Struct, frozen=True, omit_defaults=True):
     lanes: Count | None = None
     axis: int | None = None
     channels_last: bool | None = None
-    packing: Packing | None = None
+    packing: Packing | Literal["lines"] | None = None
+    """`lines` pads after the last two axes. Only a video port sets that."""
     port_format: str | None = None
+    framing: Framing | None = None
 
 
 class Options(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -51,6 +54,7 @@ class Options(msgspec.Struct, frozen=True, omit_defaults=True):
     free_running: bool = False
     packing: Packing = "rows"
     port_format: str = "struct"
+    framing: Framing = "marks"
     channels_last: bool = False
     reuse_factor: Count | None = None
     target_cycles: Count | None = None
@@ -82,6 +86,9 @@ class Options(msgspec.Struct, frozen=True, omit_defaults=True):
     def format_of(self, port: str) -> str:
         return self.of_port(port).port_format or self.port_format
 
+    def framing_of(self, port: str) -> Framing:
+        return self.of_port(port).framing or self.framing
+
     def of_port(self, name: str) -> PortOptions:
         return self.ports.get(name, PortOptions())
 
@@ -96,7 +103,8 @@ HELP = {
     "frames_per_call": "Samples that one call of the top function handles.  [default: 1]",
     "free_running": "No start or done: frames overlap without end.",
     "packing": "rows, or dense for beats that run on across rows.  [default: rows]",
-    "port_format": "struct, bits for one word, or dma for AXI4-Stream with TLAST and TKEEP.  [default: struct]",
+    "port_format": "struct, bits for one word, dma with TLAST and TKEEP, or video.  [default: struct]",
+    "framing": "marks to follow an input's TLAST and TUSER, or count to ignore them.  [default: marks]",
     "channels_last": "Ports of rank 3 and up carry axis 1 innermost.",
     "reuse_factor": "Products per multiplier for each input vector.  [default: at most 4,096 multipliers a layer]",
     "target_cycles": "Frame interval for which each layer's folding is picked.",

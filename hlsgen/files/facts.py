@@ -31,6 +31,7 @@ def _facts_of(layer: Layer, frames: int, resources: Resources) -> LayerFacts:
         multiplier_cycles=kernel.least_clocks * frames,
         control_bits=bits_in(parts, "control"),
         resources=vars(resources),
+        pins=list(layer.pins),
     )
 
 

@@ -116,7 +116,7 @@ class LayerText:
             values = {"lanes": epilogue.lanes, "gather": epilogue.gather, "split": epilogue.split, "row": row}
             own = [member(key, value, name) for key, value in (*values.items(), *epilogue.tables.items())]
         function = kernel.name if options.streams else f"{kernel.name}_parallel"
-        return LayerText(layer, function, config, own, trips == 1 and not options.free_running)
+        return LayerText(layer, function, config, own, trips == 1 and not options.free_running and not layer.pins)
 
     @property
     def tables(self) -> list[Table]:

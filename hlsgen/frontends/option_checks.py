@@ -8,6 +8,7 @@ import math
 
 from ..errors import Error, about, unknown, warn
 from ..graph.node import Graph, axis_of
+from ..interfaces import interface_of
 from ..lowering.precision.policy import Precision
 from ..options import Options, PortOptions
 from ..passes.ports import packing_of
@@ -25,6 +26,7 @@ def check_effects(options: Options, graph: Graph, precision: Precision) -> None:
         if port.lanes and not options.streams and not any(_is_padded(name, shape, options) for shape in shapes):
             warn(f"option 'lanes' has no effect on port {name!r}, as io_parallel carries whole tensors; leave it out")
     _check_stream_options(options, [name for name, _ in ports])
+    _check_framing(options, graph)
     if options.fifos and not options.streams:
         raise Error("io_parallel has no FIFOs; remove the option `fifos`, or use io_stream")
     _check_layer_precision(options, precision)
@@ -40,6 +42,15 @@ def _check_stream_options(options: Options, ports: list[str]) -> None:
         raise Error("`free_running` and `packing='dense'` are for streams; remove them, or use io_stream")
     if options.free_running and options.frames_per_call > 1:
         raise Error("a free-running design has no calls; remove `frames_per_call`")
+
+
+def _check_framing(options: Options, graph: Graph) -> None:
+    marked = [name for name in graph.inputs if getattr(interface_of(name, options), "framer", None)]
+    for name, port in options.ports.items():
+        if port.framing and name not in marked:
+            raise Error(f"port {name!r}: `framing` is for an input whose `port_format` is dma or video; remove it")
+    if options.framing == "count" and not marked:
+        warn("option 'framing' has no effect, as no input is a dma or video port; leave it out")
 
 
 def _check_port(port: PortOptions, shape: Shape) -> None:

@@ -5,6 +5,7 @@ from itertools import cycle
 
 import msgspec
 
+from ..design.kernels.io.framers import FramePackets
 from ..design.numbers import ceil_div
 from ..errors import Error, warn
 from ..graph.node import Node
@@ -22,6 +23,7 @@ _LONGEST_TRANSFER = (1 << 26) - 1
 class Dma(Bits):
     name = "dma"
     host_programs = ("host", "pynq")
+    framer = FramePackets
 
     def lane_bits(self, type: Type) -> int:
         return 8 * type.code_dtype.itemsize

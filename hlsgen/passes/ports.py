@@ -18,14 +18,15 @@ class Packing:
     ordered: Shape
     """The tensor's shape in that order."""
     row: int
-    """The elements after which the port pads to a whole beat: an innermost row, or if it is dense the frame."""
+    """The elements after which the port pads to a whole beat: an innermost row, a line of video, or the frame."""
     lanes: int | None
     """If they are not to be a divisor of the innermost axis."""
 
     @property
     def shape(self) -> Shape:
         """What the port carries."""
-        outer = self.ordered[:-1] if self.row == self.ordered[-1] else ()
+        rows = math.prod(self.ordered) // self.row
+        outer = self.ordered[:-1] if self.row == self.ordered[-1] else (rows,) if rows > 1 else ()
         return (*outer, self.row + -self.row % (self.lanes or 1))
 
 
@@ -39,7 +40,8 @@ def packing_of(name: str, shape: Shape, options: Options, is_ordered: bool = Fal
     ordered = tuple(shape[axis] for axis in order) or (1,)
     if options.is_dense(name) and (lanes := port.lanes or options.lanes):
         return Packing(tuple(order), ordered, math.prod(shape), lanes)
-    return Packing(tuple(order), ordered, ordered[-1], port.lanes)
+    row = math.prod(ordered[-2:]) if port.packing == "lines" else ordered[-1]
+    return Packing(tuple(order), ordered, row, port.lanes)
 
 
 def pack_ports(graph: Graph, options: Options) -> Graph:

@@ -22,6 +22,7 @@ STREAM_NOTE = (
 )
 _CLOCKS_MEASURED, _FEWEST_FRAMES, _MOST_FRAMES = 200_000, 4, 64
 """A free-running design is given frames for about so many clocks, within those bounds."""
+_INPUT_ADAPTERS = "unpack", "frame_packets", "frame_video"
 PARALLEL_NOTE = (
     "io_parallel has no loops to count. "
     "The interval is what the tool is asked for, and only synthesis can give a latency."
@@ -154,7 +155,7 @@ def make_report(contents: Contents, check: bool, stall_seed: int | None) -> Repo
     layers = [_layer(each, measured.kernels[at] if measured else None, frames, types) for at, each in enumerate(facts)]
     fifos = _fifos(manifest, measured) if measured else []
     # A port's adapter ties with the kernel behind it, and is never the cause.
-    slowest = max(layers, key=lambda layer: (layer["cycles"], layer["kernel"] != "unpack")) if measured else None
+    slowest = max(layers, key=lambda x: (x["cycles"], x["kernel"] not in _INPUT_ADAPTERS)) if measured else None
     if slowest:
         slowest["bottleneck"] = True
     cycles_per_frame = _cycles_per_frame(manifest, measured)

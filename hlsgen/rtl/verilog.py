@@ -33,7 +33,7 @@ class Pins(msgspec.Struct, frozen=True):
     name: str
     is_input: bool
     signals: dict[str, int]
-    """The widths of TDATA, and of TKEEP and TLAST if it has them."""
+    """The widths of TDATA, and of TKEEP, TLAST and TUSER if it has them."""
 
     @property
     def width(self) -> int:
@@ -54,6 +54,8 @@ class Summary(msgspec.Struct, frozen=True):
     streams: bool
     ports: list[Pins]
     kernels: list[KernelModule]
+    counts: list[str]
+    """The pins of 16 bits that count bad frames."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ def _key(contents: Contents) -> str:
 def _names_of(call: KernelCall, contents: Contents) -> tuple[str, str]:
     """The kernel's name in the model, and in C++: those of the layer that has the same streams."""
     for layer in contents.manifest.layers:
-        if {*layer.inputs, *layer.outputs} == set(call.streams.values()):
+        if {*layer.inputs, *layer.outputs, *layer.pins} == set(call.streams.values()):
             return layer.name, layer.identifier
     name = re.sub(r"\W", "_", call.symbol) if call.streams else "all"
     return name if call.streams else contents.manifest.options.project_name, name
@@ -130,14 +132,16 @@ def _build(contents: Contents, folder: Path) -> None:
             texts.append(pipeline.verilog)
             ends += own
             advance(1)
-    _check_ends(top.depths, ends, inputs, outputs)
+    counts = [pin for layer in contents.manifest.layers for pin in layer.pins]
+    _check_ends(top.depths, ends, inputs, outputs + counts)
     signals = {end.name: end.signals for end in ends}
     ports = [Pins(name, name in inputs, signals[name]) for name in inputs + outputs]
-    verilog = Verilog(folder, Summary(options.project_name, options.streams, ports, kernels), contents.manifest)
+    summary = Summary(options.project_name, options.streams, ports, kernels, counts)
+    verilog = Verilog(folder, summary, contents.manifest)
     fifos = [
         {"name": name, "width": sum(signals[name].values()), "depth": depth, "kind": _fifo_kind(name, depth, contents)}
         for name, depth in top.depths.items()
-        if name not in inputs + outputs
+        if name not in inputs + outputs + counts
     ]
     verilog.path.write_text("\n".join([verilog.render("verilog/top.v", fifos=fifos), *texts]))
     (folder / _RECORD).write_bytes(msgspec.json.encode([verilog.summary, verilog.manifest]))

@@ -26,7 +26,7 @@ def _from_format_2(old: Document) -> Document:
     options, ports = old["options"], dict(old["options"].get("ports", {}))
     for name, port in ports.items():
         if port.get("port_format", options.get("port_format")) == "dma":
-            ports[name] = port | {"packing": "dense"}
+            ports[name] = port | {"packing": "dense", "framing": "count"}
     return old | {"layers": layers, "options": options | {"ports": ports}}
 
 
@@ -62,6 +62,7 @@ class LayerFacts(msgspec.Struct, frozen=True):
     """The clocks that its multipliers alone need."""
     control_bits: int = 0
     resources: dict[str, int] | None = None
+    pins: list[str] = []
 
 
 class ChannelFacts(msgspec.Struct, frozen=True):

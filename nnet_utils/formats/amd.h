@@ -18,7 +18,7 @@ NNET_BEGIN
 template <int BITS, int, int, int> struct ap_axiu {
     ap_uint<BITS> data;
     ap_uint<BITS / 8> keep, strb;
-    ap_uint<1> last;
+    ap_uint<1> user, last, id, dest;
 };
 #endif
 
@@ -56,10 +56,40 @@ template <int W, int N> struct dma_format {
         beat.keep = keep, beat.strb = keep, beat.last = last;
     }
 
+    static NNET_INLINE bool is_last(const beat_t &beat) { return beat.last != 0; }
+    static NNET_INLINE bool is_kept(const beat_t &beat, int byte) { return beat.keep[byte]; }
+
     static bool is_marked(const beat_t &beat, bool, bool last, int kept) {
         bool right = beat.last == last && beat.strb == beat.keep;
         for (int i = 0; i < bytes; i++) right &= bool(beat.keep[i]) == (i < kept);
         return right;
+    }
+};
+
+// The beat of AMD's vision library.
+template <int W, int N> struct video_format {
+    static const int lane_bits = W, lanes = N, bytes = ceil_div(W * N, 8);
+    typedef ap_axiu<8 * bytes, 1, 1, 1> beat_t;
+
+    static NNET_INLINE long long get(const beat_t &beat, int lane) {
+        const ap_uint<W> bits = beat.data.range(lane * W + W - 1, lane * W);
+        return bits.to_uint64();
+    }
+    static NNET_INLINE void set(beat_t &beat, int lane, long long bits) {
+        beat.data.range(lane * W + W - 1, lane * W) = ap_uint<W>(bits);
+    }
+
+    // It also clears the bits that no lane has.
+    static NNET_INLINE void mark(beat_t &beat, bool first, bool last, int) {
+        beat.data = ap_uint<W * N>(beat.data);
+        beat.keep = -1, beat.strb = -1, beat.id = 0, beat.dest = 0;
+        beat.user = first, beat.last = last;
+    }
+
+    static NNET_INLINE bool is_first(const beat_t &beat) { return beat.user != 0; }
+    static NNET_INLINE bool is_last(const beat_t &beat) { return beat.last != 0; }
+    static bool is_marked(const beat_t &beat, bool first, bool last, int) {
+        return is_first(beat) == first && is_last(beat) == last && beat.data == ap_uint<W * N>(beat.data);
     }
 };
 

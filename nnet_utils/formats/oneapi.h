@@ -1,5 +1,5 @@
 // Ports whose beat is one word, for oneAPI. plain.h lists the names.
-// A frame is an Avalon packet of 8-bit symbols, with the first in the low bits.
+// A `dma` frame is an Avalon packet of 8-bit symbols, with the first in the low bits.
 #ifndef NNET_FORMATS_ONEAPI_H
 #define NNET_FORMATS_ONEAPI_H
 
@@ -50,11 +50,39 @@ template <int W, int N> struct dma_format {
         if constexpr (uses_empty) beat.empty = bytes - kept;
     }
 
+    static bool is_last(const beat_t &beat) { return beat.eop; }
+    // `empty` has a meaning only at a packet's end.
+    static bool is_kept(const beat_t &beat, int byte) {
+        if constexpr (uses_empty) return !beat.eop || beat.empty < bytes - byte;
+        else return true;
+    }
+
     static bool is_marked(const beat_t &beat, bool first, bool last, int kept) {
         if constexpr (uses_empty) {
             if (beat.empty != bytes - kept) return false;
         }
         return beat.sop == first && beat.eop == last;
+    }
+};
+
+// `sop` stands for TUSER, and `eop` for TLAST.
+template <int W, int N> struct video_format {
+    static const int lane_bits = W, lanes = N, bytes = ceil_div(W * N, 8);
+    typedef StreamingBeat<ac_int<8 * bytes, false>, true, false> beat_t;
+
+    static long long get(const beat_t &beat, int lane) { return beat.data.template slc<W>(lane * W).to_uint64(); }
+    static void set(beat_t &beat, int lane, long long bits) { beat.data.set_slc(lane * W, ac_int<W, false>(bits)); }
+
+    // It also clears the bits that no lane has.
+    static void mark(beat_t &beat, bool first, bool last, int) {
+        beat.data = beat.data.template slc<W * N>(0);
+        beat.sop = first, beat.eop = last;
+    }
+
+    static bool is_first(const beat_t &beat) { return beat.sop; }
+    static bool is_last(const beat_t &beat) { return beat.eop; }
+    static bool is_marked(const beat_t &beat, bool first, bool last, int) {
+        return beat.sop == first && beat.eop == last && beat.data == beat.data.template slc<W * N>(0);
     }
 };
 

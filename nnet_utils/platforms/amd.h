@@ -56,6 +56,8 @@
 #define NNET_DISTANCE(ram, clocks) NNET_DEPENDENCE(ram, clocks)
 #endif
 
+#define NNET_KEPT(T, name) static T name; NNET_HLS(reset variable=name)
+#define NNET_PIN_PORT(name) NNET_HLS(interface ap_none register port=name)
 #define NNET_HOST_STREAM(T, name, label) NNET_LASTING hls::stream<T> name(label);
 #define NNET_FIFO(T, name, beats) NNET_HOST_STREAM(T, name, #name) NNET_HLS(stream variable=name depth=beats) NNET_PACK(name)
 #define NNET_STREAM_PORT(name) NNET_HLS(interface axis port=name)
@@ -92,6 +94,9 @@ using hls::stream;
 const bool is_endless = free_running;
 NNET_INLINE int frames_in_run() { return 1; }
 NNET_INLINE void note_saturation(bool) {}
+
+typedef ap_uint<16> count_pin;
+NNET_INLINE void show(count_pin &pin, int count) { pin = count; }
 
 #ifdef NNET_SIM_TURNS_H
 template <class T> bool arrived(stream<T> &in) { return turns::unless_waiting(!in.empty()); }

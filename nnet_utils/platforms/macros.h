@@ -8,6 +8,7 @@
 //   in_ultra_ram<T, PACKING>                    an element of a RAM that is bound to UltraRAM: see blocks/storage.h
 //   stream<BEAT>                                with read(), read_nb(beat) and write(beat)
 //   arrived(stream)                             false if a read would have to wait, where a kernel must not
+//   count_pin, show(pin, count)                 an output of 16 bits that holds the last count it was shown
 //   is_endless, frames_in_run()                 whether a kernel's loop never ends, or else after how many frames
 //   note_saturation(happened)                   may count, and changes no value
 //
@@ -60,6 +61,9 @@
 #ifndef NNET_STATE // what lasts from clock to clock
 #define NNET_STATE(T, name) T name;
 #endif
+#ifndef NNET_KEPT // what also lasts from call to call: a number or `registers` of them, zero after a reset
+#define NNET_KEPT(T, name) static thread_local T name;
+#endif
 #ifndef NNET_EACH_CLOCK
 #define NNET_EACH_CLOCK(condition) while (condition)
 #endif
@@ -105,6 +109,9 @@
 #ifndef NNET_STREAM_PORT
 #define NNET_STREAM_PORT(name)
 #endif
+#ifndef NNET_PIN_PORT // of a count_pin
+#define NNET_PIN_PORT(name)
+#endif
 #ifndef NNET_POLLED_PORT // gives the input a second name, under which a kernel may ask whether a beat is there
 #define NNET_POLLED_PORT(T, name, port, beats) nnet::stream<T> &name = port;
 #endif
@@ -122,6 +129,9 @@
 
 #ifndef NNET_HOST_PIPE // a port, which may have to hold that many beats
 #define NNET_HOST_PIPE(T, name, beats) NNET_PIPE(T, name, 0)
+#endif
+#ifndef NNET_PIN_PIPE // the same for a count_pin
+#define NNET_PIN_PIPE(name) NNET_PIPE(nnet::uinteger<16>, name, 0)
 #endif
 #ifndef NNET_KERNEL_ENTRY // declares the top kernel's operator(), with the properties of its interface
 #define NNET_KERNEL_ENTRY void operator()() const;

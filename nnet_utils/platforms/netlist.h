@@ -10,6 +10,7 @@
 extern "C" {
 __attribute__((noduplicate)) void hw_clock() noexcept;
 void *hw_argument() noexcept;
+long long hw_kept() noexcept;
 void hw_stream(void *stream, const char *name, int depth) noexcept;
 void hw_read(void *stream) noexcept;
 bool hw_poll(void *stream) noexcept;
@@ -33,11 +34,13 @@ extern "C" __attribute__((const, nothrow)) long long hw_wrap(long long value, in
 #define NNET_UNROLL(i, n) _Pragma("clang loop unroll(full)") for (int i = 0; i < (n); i++)
 #define NNET_RAM(T, name, lanes, words) nnet::memory<T> name(#name, words);
 #define NNET_DISTANCE(ram, clocks) hw_distance(&ram, clocks);
+#define NNET_KEPT(T, name) T name; nnet::keep(name);
 #define NNET_EACH_CLOCK(condition) while (hw_clock(), (condition))
 
 // A port is a stream of depth 0.
 #define NNET_FIFO(T, name, depth) nnet::stream<T> name; hw_stream(&name, #name, depth);
 #define NNET_STREAM_PORT(name) hw_stream(&name, #name, 0);
+#define NNET_PIN_PORT(name) NNET_STREAM_PORT(name)
 #define NNET_PIPE(T, name, depth)                                                                  \
     struct name##_pipe : nnet::stream<T> {                                                         \
         NNET_INLINE name##_pipe() { hw_stream(this, #name, depth); }                               \
@@ -85,7 +88,12 @@ const bool is_endless = free_running;
 NNET_INLINE int frames_in_run() { return 1; }
 NNET_INLINE void note_saturation(bool) {}
 
-// A beat is an array of lanes, or a struct of such an array `data` with `keep` and `last`.
+// A state that starts from hw_kept() keeps its value when the kernel starts over.
+template <class T> NNET_INLINE void keep(T &x) { x = T(hw_kept()); }
+template <int W, bool S> NNET_INLINE void keep(word<W, S> &x) { keep(x.value); }
+template <class T, unsigned N> NNET_INLINE void keep(registers<T, N> &x) { NNET_UNROLL(i, int(N)) keep(x[i]); }
+
+// A beat is an array of lanes, or a struct of such an array `data` with `last`, and `keep` or `user`.
 template <class BEAT> struct stream {
     NNET_INLINE BEAT read() {
         BEAT beat;
@@ -106,7 +114,7 @@ template <class BEAT> struct stream {
     }
 
   private:
-    enum { TDATA, TKEEP, TLAST };
+    enum { TDATA, TKEEP, TLAST, TUSER };
 
     NNET_INLINE void get(bool &x, int signal, int lane) { x = hw_get(this, signal, lane, 1); }
     template <int W, bool S> NNET_INLINE void get(word<W, S> &x, int signal, int lane) {
@@ -115,8 +123,12 @@ template <class BEAT> struct stream {
     template <class T, unsigned N> NNET_INLINE void get(array<T, N> &x, int signal, int) {
         NNET_UNROLL(i, int(N)) get(x[i], signal, i);
     }
-    template <class PACKET> NNET_INLINE void get(PACKET &x, int, int) {
+    template <class PACKET> NNET_INLINE void get(PACKET &x, int, int, decltype(&PACKET::keep) = 0) {
         get(x.data, TDATA, 0), get(x.keep, TKEEP, 0), get(x.last, TLAST, 0);
+    }
+    template <class VIDEO> NNET_INLINE void get(VIDEO &x, int, int, decltype(&VIDEO::user) = 0) {
+        get(x.data, TDATA, 0), get(x.last, TLAST, 0), get(x.user, TUSER, 0);
+        if (spare_bits(x.data)) hw_get(this, TDATA, x.data.size, spare_bits(x.data));
     }
 
     NNET_INLINE void set(bool x, int signal, int lane) { hw_set(this, signal, lane, 1, x); }
@@ -126,10 +138,21 @@ template <class BEAT> struct stream {
     template <class T, unsigned N> NNET_INLINE void set(const array<T, N> &x, int signal, int) {
         NNET_UNROLL(i, int(N)) set(x[i], signal, i);
     }
-    template <class PACKET> NNET_INLINE void set(const PACKET &x, int, int) {
+    template <class PACKET> NNET_INLINE void set(const PACKET &x, int, int, decltype(&PACKET::keep) = 0) {
         set(x.data, TDATA, 0), set(x.keep, TKEEP, 0), set(x.last, TLAST, 0);
     }
+    template <class VIDEO> NNET_INLINE void set(const VIDEO &x, int, int, decltype(&VIDEO::user) = 0) {
+        set(x.data, TDATA, 0), set(x.last, TLAST, 0), set(x.user, TUSER, 0);
+        if (spare_bits(x.data)) hw_set(this, TDATA, x.data.size, spare_bits(x.data), 0);
+    }
+
+    // Those that fill the lanes up to whole bytes.
+    template <class T, unsigned N> static NNET_INLINE int spare_bits(const array<T, N> &) { return -(T::width * int(N)) & 7; }
 };
+
+// The top module holds its last beat.
+typedef stream<uinteger<16> > count_pin;
+NNET_INLINE void show(count_pin &pin, int count) { pin.write(make<uinteger<16> >(count)); }
 
 // A blocking read simply stalls until its beat is there.
 template <class STREAM> NNET_INLINE bool arrived(STREAM &) { return true; }

@@ -45,6 +45,8 @@
 #if !defined(FPGA_HARDWARE) && !defined(FPGA_SIMULATOR)
 #define NNET_HOST_PIPE(T, name, beats) NNET_PIPE(T, name, beats)
 #endif
+#define NNET_KEPT(T, name) nnet::kept<CFG, T, __LINE__> name##_kept; T &name = name##_kept.value;
+#define NNET_PIN_PIPE(name) class name##_id; typedef nnet::count_pin<name##_id> name##_pipe;
 #define NNET_KERNEL_ENTRY                                                                          \
     auto get(sycl::ext::oneapi::experimental::properties_tag) {                                    \
         return sycl::ext::oneapi::experimental::properties{nnet::fpga::experimental::streaming_interface<>, \
@@ -128,6 +130,35 @@ template <class PIPE, class T> struct pipe_end {
         return got;
     }
     void write(const T &beat) { PIPE::write(beat); }
+};
+
+// A stream with no `ready`, which has a beat for each new count. It never holds up its kernel.
+template <class ID> struct count_pin {
+#if defined(FPGA_HARDWARE) || defined(FPGA_SIMULATOR)
+    static const int capacity = 0;
+#else
+    static const int capacity = 1 << 16; // the counts that a testbench has not read yet
+#endif
+    typedef decltype(sycl::ext::oneapi::experimental::properties(fpga::experimental::protocol_avalon_streaming)) properties;
+    typedef unsigned short beat_t;
+    typedef fpga::experimental::pipe<ID, beat_t, capacity, properties> pipe_t;
+};
+
+template <class ID> void show(count_pin<ID> &, int count) {
+    bool is_taken;
+    count_pin<ID>::pipe_t::write(count, is_taken);
+}
+
+// A variable of the device, which the kernel holds in registers while it runs.
+typedef decltype(sycl::ext::oneapi::experimental::properties(sycl::ext::oneapi::experimental::device_image_scope,
+                                                             sycl::ext::oneapi::experimental::host_access_none)) private_to_device;
+template <class T> struct bytes_of { unsigned char bytes[sizeof(T)]; }; // since it may have no constructor
+template <class OWNER, class T, int PLACE>
+sycl::ext::oneapi::experimental::device_global<bytes_of<T>, private_to_device> between_calls;
+
+template <class OWNER, class T, int PLACE> struct kept {
+    T value = sycl::bit_cast<T>(between_calls<OWNER, T, PLACE>.get());
+    ~kept() { between_calls<OWNER, T, PLACE>.get() = sycl::bit_cast<bytes_of<T> >(value); }
 };
 
 // Within a call, a read that has to wait simply stalls the loop.

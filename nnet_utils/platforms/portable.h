@@ -29,6 +29,13 @@
             return instance;                                                                       \
         }                                                                                          \
     };
+#define NNET_PIN_PIPE(name)                                                                        \
+    struct name##_pipe {                                                                           \
+        operator nnet::count_pin &() const {                                                       \
+            static thread_local nnet::count_pin instance;                                          \
+            return instance;                                                                       \
+        }                                                                                          \
+    };
 
 #include "macros.h"
 
@@ -86,6 +93,9 @@ NNET_INLINE long long low_bits(wide x) { return (long long)x; }
 NNET_INLINE void note_saturation(bool happened) {
     if (__builtin_expect(happened, false)) status::current().saturated = true;
 }
+
+typedef unsigned short count_pin;
+NNET_INLINE void show(count_pin &pin, int count) { pin = count; }
 
 template <class STREAM> NNET_INLINE bool arrived(STREAM &in) { return in.has_beat(); }
 template <class STREAM> bool lacks(STREAM &, long) { return false; }

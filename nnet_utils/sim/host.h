@@ -53,12 +53,12 @@ template <class CODE, class BEAT> struct lanes_port {
 #endif
 };
 
-// A stream whose beat is one word. A frame has FRAME_BEATS beats, and LAST_BYTES count in the last.
-template <class CODE, class FORMAT, long FRAME_BEATS, int LAST_BYTES> struct word_port {
+// A stream whose beat is one word. A frame or picture has PACKETS of PACKET_BEATS, and LAST_BYTES count in the last.
+template <class CODE, class FORMAT, long PACKETS, long PACKET_BEATS, int LAST_BYTES> struct word_port {
     typedef typename FORMAT::beat_t beat_t;
 
-    static bool is_first(long beat) { return beat % FRAME_BEATS == 0; }
-    static bool is_last(long beat) { return is_first(beat + 1); }
+    static bool is_first(long beat) { return beat % (PACKETS * PACKET_BEATS) == 0; }
+    static bool is_last(long beat) { return (beat + 1) % PACKET_BEATS == 0; }
     static int bytes(long beat) { return is_last(beat) ? LAST_BYTES : int(FORMAT::bytes); }
 
     template <class STREAM> static NNET_KERNEL void to_port(const void *codes, long beats, STREAM &port) {
@@ -80,7 +80,7 @@ template <class CODE, class FORMAT, long FRAME_BEATS, int LAST_BYTES> struct wor
             const beat_t beat = port.read();
             for (int i = 0; i < FORMAT::lanes; i++) *next++ = CODE((unsigned long long)FORMAT::get(beat, i) << spare) >> spare;
             if (!FORMAT::is_marked(beat, is_first(b), is_last(b), bytes(b)))
-                status::fail("marks the wrong beat as a frame's end, or the wrong bytes as real", 0);
+                status::fail("marks the wrong beat as a start or an end, or the wrong bytes as real", 0);
         }
     }
 };

@@ -35,7 +35,7 @@ struct spare_buffers {
 // The part that does not depend on the beat's type is compiled once.
 class byte_queue {
   public:
-    explicit byte_queue(const char *name) : name(name), storage(0), head(0), tail(0), end(0) {}
+    byte_queue(const char *name, int filler) : name(name), filler(filler), storage(0), head(0), tail(0), end(0) {}
     byte_queue(const byte_queue &) = delete;
 
     // Keeps its bytes in the host's memory for as long as they fit. The first `filled` are there already.
@@ -77,7 +77,7 @@ class byte_queue {
     NNET_KERNEL const void *pop_last(long bytes) {
         if (tail - head < bytes) {
             status::fail("was read while empty", name);
-            __builtin_memset(grow(bytes), 0, bytes);
+            __builtin_memset(grow(bytes), filler, bytes);
         }
         const void *const place = head;
         status::current().unread_streams--;
@@ -87,12 +87,17 @@ class byte_queue {
     }
 
     const char *name;
+    int filler; // each byte of a read from an empty stream
     buffer *storage;
     char *head, *tail, *end;
 };
 
+// A beat that is missing has all its marks, so that no framer waits for them for ever.
+template <class BEAT> constexpr int filler_of(decltype(&BEAT::last)) { return 0xff; }
+template <class BEAT> constexpr int filler_of(...) { return 0; }
+
 template <class T> struct stream : byte_queue {
-    explicit stream(const char *name, int = 0) : byte_queue(name) {}
+    explicit stream(const char *name, int = 0) : byte_queue(name, filler_of<T>(0)) {}
 
     NNET_INLINE void write(const T &beat) { *static_cast<T *>(push(sizeof(T))) = beat; }
     NNET_INLINE T read() { return *static_cast<const T *>(pop(sizeof(T))); }

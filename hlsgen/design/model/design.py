@@ -50,6 +50,13 @@ class Layer:
     epilogue: Epilogue | None
     inputs: tuple[Channel, ...]
     outputs: tuple[Channel, ...]
+    pins: tuple[str, ...] = ()
+    """The outputs of the design on which it shows a count."""
+
+    @property
+    def arguments(self) -> list[str]:
+        """Of its kernel's function. What it writes comes first."""
+        return [*(x.identifier for x in self.outputs), *self.pins, *(x.identifier for x in self.inputs)]
 
     def kernel_schedule(self) -> Schedule:
         own = self.kernel.schedule()
@@ -111,6 +118,10 @@ class Design:
     @property
     def ports(self) -> tuple[Port, ...]:
         return self.inputs + self.outputs
+
+    @property
+    def pins(self) -> list[str]:
+        return [pin for layer in self.layers for pin in layer.pins]
 
     @property
     def inner_channels(self) -> list[Channel]:

@@ -15,6 +15,10 @@ class Word:
     frame_beats: int
     last_lanes: int
     """Those that are no padding, in a frame's last beat."""
+    packet_beats: int
+    """From one TLAST to the next: a frame, or a line of video."""
+    packets: int = 1
+    """From one TUSER to the next."""
 
     @property
     def bytes(self) -> int:

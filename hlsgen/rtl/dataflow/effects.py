@@ -8,7 +8,7 @@ from ..unsupported import Unsupported
 from .ranges import Value, facts_of, full_range
 from .values import Values
 
-SIGNALS = ("TDATA", "TKEEP", "TLAST")
+SIGNALS = ("TDATA", "TKEEP", "TLAST", "TUSER")
 Lane = tuple[int, int]
 """An index into SIGNALS, and a lane of that signal."""
 Choices = list[tuple[Value, Value]]

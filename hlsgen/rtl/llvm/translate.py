@@ -5,7 +5,7 @@ from collections import Counter
 from ..dataflow.effects import Effects
 from ..dataflow.iteration import Iteration
 from ..dataflow.ranges import Range, Value, facts_of, full_range
-from ..dataflow.states import State, reachable_ranges
+from ..dataflow.states import State, cone, reachable_ranges
 from ..dataflow.values import Values, assuming
 from ..unsupported import Unsupported
 from . import tables
@@ -62,6 +62,11 @@ class _Restart:
         starts_over = self._flags[0] if self._flags else returns
         return State(state, first.range[0], values.select(starts_over, first, following))
 
+    def kept(self, state: Value, following: Value, returns: Value) -> State:
+        """A state that is zero after a reset, and lasts from call to call."""
+        values = self._values
+        return State(state, 0, values.select(values.both(self.is_awake, values.negated(returns)), following, state))
+
     def own_states(self, returns: Value) -> list[State]:
         shifted = zip(self._flags, [*self._flags[1:], self._values.false], strict=False)
         return [State(flag, 0, self._values.select(self._flags[0], later, returns)) for flag, later in shifted]
@@ -96,7 +101,10 @@ class _Translation:
         states = []
         for phi, first in zip(phis, first_values, strict=True):
             following = self._merge(phi, conditions, header, header, repeating)
-            states.append(restart.carried(self._numbers[phi.result], first, following, returns))
+            if any(x.op == "kept" for x in cone([first])):
+                states.append(restart.kept(self._numbers[phi.result], following, returns))
+            else:
+                states.append(restart.carried(self._numbers[phi.result], first, following, returns))
         states += restart.own_states(returns)
         varying = [state for state in states if state.node.constant is None]
         return Iteration(values, varying, self._effects)
@@ -205,6 +213,8 @@ class _Translation:
         elif opcode == "store" or callee.startswith("llvm.mem"):
             self._table(self._pointer(operands[1 if opcode == "store" else 0]))
             raise Unsupported(_LOCAL_MEMORY)
+        elif callee == "hw_kept":
+            self._numbers[result] = self._values.leaf("kept", None, (0, 1))
         elif callee in ("hw_stream", "hw_ram"):
             numbers = [self._number(x).range[0] for x in operands[2:]]
             self._effects.declare(callee, operands[0].text, self._module.string(operands[1].text), numbers)

@@ -33,7 +33,7 @@ class Traffic:
 
 @dataclass(frozen=True)
 class Run:
-    """By port. A beat has TDATA in its low bits, then TKEEP and TLAST if the port has them."""
+    """By port. A beat has TDATA in its low bits, then TKEEP, TLAST and TUSER if the port has them."""
 
     beats: dict[str, list[int]]
     """Of the outputs."""

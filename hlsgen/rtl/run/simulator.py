@@ -58,12 +58,11 @@ class RtlSimulator:
         if not samples:
             return {name: np.empty((0, *y.shape), y.type.value_dtype) for name, y in graph.outputs.items()}
         verilog, calls = self._verilog, ceil_div(samples, frames)
-        widths = {port.name: port.signals["TDATA"] for port in verilog.summary.ports}
         beats = {}
         for (name, x), channel in zip(graph.inputs.items(), self._channels, strict=False):
             codes = inputs[name] if encoded else encode_input(name, x, inputs[name])[0]
             lanes = pack(codes, packing_of(name, x.shape, options), frames).reshape(-1, channel.lanes)
-            plain = to_beats(lanes, widths[channel.identifier] // channel.lanes)
+            plain = to_beats(lanes, channel.beat_bits // channel.lanes)
             beats[channel.identifier] = self._marked(name, x.shape, channel, plain)
 
         slowest = max((layer.cycles_limit for layer in self._verilog.manifest.layers), default=1)
@@ -72,7 +71,7 @@ class RtlSimulator:
 
         results = {}
         for (name, y), channel in zip(graph.outputs.items(), self._channels[len(graph.inputs) :], strict=True):
-            packing, width = packing_of(name, y.shape, options), widths[channel.identifier] // channel.lanes
+            packing, width = packing_of(name, y.shape, options), channel.beat_bits // channel.lanes
             got = run.beats[channel.identifier]
             if got != self._marked(name, y.shape, channel, got):
                 raise ToolError(f"in the simulated Verilog, {channel.identifier} has a wrong TLAST or TKEEP")

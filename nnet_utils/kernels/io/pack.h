@@ -3,8 +3,9 @@
 //   CFG::trips         beats of one call
 //   CFG::format        see formats/plain.h
 //   CFG::data_t        the type of a lane
-//   CFG::frame_beats   beats of one frame
-//   CFG::last_bytes    the bytes that count in a frame's last beat
+//   CFG::packets       of one frame: 1, or the lines of one picture
+//   CFG::packet_beats  beats of one packet
+//   CFG::last_bytes    the bytes that count in a packet's last beat
 #ifndef NNET_KERNELS_PACK_H
 #define NNET_KERNELS_PACK_H
 
@@ -14,9 +15,10 @@ NNET_BEGIN
 
 template <class CFG, class OUT, class IN> NNET_KERNEL void pack(OUT &out, IN &in) {
     typedef typename CFG::format format;
-    static_assert(CFG::trips % CFG::frame_beats == 0, "a call must have whole frames");
+    static_assert(CFG::trips % (CFG::packets * CFG::packet_beats) == 0, "a call must have whole frames");
     static_assert(CFG::last_bytes <= format::bytes, "last_bytes must lie within a beat");
-    NNET_STATE(counter<CFG::frame_beats>, position)
+    NNET_STATE(counter<CFG::packet_beats>, position)
+    NNET_STATE(counter<CFG::packets>, packet)
     NNET_STATE(countdown<CFG::trips>, left)
 
     NNET_EACH_CLOCK(left.any()) {
@@ -25,7 +27,8 @@ template <class CFG, class OUT, class IN> NNET_KERNEL void pack(OUT &out, IN &in
         const registers<typename CFG::data_t, format::lanes> given = in.read();
         typename format::beat_t beat = typename format::beat_t();
         NNET_UNROLL(i, format::lanes) format::set(beat, i, code(given[i]));
-        const bool first = position.value == 0, last = position.advance();
+        const bool first = (position.value == 0) & (packet.value == 0), last = position.advance();
+        if (last) packet.advance();
         format::mark(beat, first, last, last ? int(CFG::last_bytes) : int(format::bytes));
         out.write(beat);
         left.spend();

@@ -1,5 +1,5 @@
 // From an input port whose beat is one word to a stream of lanes. It takes the low bits of each lane.
-// It ignores the marks on a beat: every kernel counts its frames for itself.
+// It ignores any marks on a beat, which frame_packets.h and frame_video.h follow.
 //
 //   CFG::trips    beats of one call
 //   CFG::format   see formats/plain.h

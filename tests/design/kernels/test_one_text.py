@@ -83,6 +83,8 @@ BREAKS = {
         "(beat, loaded, self.reader.turn)",
         "(beat, loaded, 0)",
     ),
+    "frame_packets": (lambda: single(lambda x: x, (8,)), {"port_format": "dma"}, "get(given, i)", "get(given, 0)"),
+    "frame_video": (lambda: single(lambda x: x, (2, 2, 3)), {"port_format": "video"}, ": pixels[i]", ": pixels[0]"),
     "unpack": (lambda: single(lambda x: x, (8,)), {"port_format": "bits"}, "get(given, i)", "get(given, 0)"),
     "window": (pool, {"channels_last": True}, "taps[x * column_size + y * lanes + c]", "taps[x * column_size + c]"),
     "wire": (lambda: single(lambda x: x[:, ::-1], (3, 4)), {}, "all[source_of::at(i)]", "all[i]"),

@@ -26,7 +26,7 @@ class Unpack(Kernel):
     name = "unpack"
     has_outlet = False
 
-    def config(self) -> UnpackConfig:
+    def config(self) -> object:
         return UnpackConfig(Spelt(self.word.spelling), self.type)
 
 
@@ -34,7 +34,8 @@ class Unpack(Kernel):
 class PackConfig:
     format: Spelt
     data_t: Type
-    frame_beats: int
+    packets: int
+    packet_beats: int
     last_bytes: int
 
 
@@ -47,7 +48,9 @@ class Pack(Kernel):
     has_outlet = False
 
     def config(self) -> PackConfig:
-        return PackConfig(Spelt(self.word.spelling), self.type, self.word.frame_beats, self.word.last_bytes)
+        word = self.word
+        return PackConfig(Spelt(word.spelling), self.type, word.packets, word.packet_beats, word.last_bytes)
 
     def parts(self) -> list[Part]:
-        return [Logic("counter", index_bits(self.word.frame_beats))]
+        bits = index_bits(self.word.packets) + index_bits(self.word.packet_beats)
+        return [] if self.word.format == "bits" else [Logic("counter", bits)]
