@@ -7,6 +7,17 @@ from .errors import DeadlockError, DesignWarning, Error, MismatchError, ToolErro
 
 if TYPE_CHECKING:
     from .frontends.builder import Input, Model, Tensor, concatenate, copy, copy_channels
+    from .frontends.indexing import (
+        argtop_k,
+        one_hot,
+        scatter,
+        scatter_along_axis,
+        scatter_nd,
+        take,
+        take_along_axis,
+        take_nd,
+        top_k,
+    )
     from .permute_config import permute_config_gen
     from .pipeline import convert
     from .project import Project, load
@@ -22,18 +33,29 @@ __all__ = [
     "Project",
     "Tensor",
     "ToolError",
+    "argtop_k",
     "concatenate",
     "convert",
     "copy",
     "copy_channels",
     "hls4ml_plugin",
     "load",
+    "one_hot",
     "permute_config_gen",
+    "scatter",
+    "scatter_along_axis",
+    "scatter_nd",
+    "take",
+    "take_along_axis",
+    "take_nd",
+    "top_k",
 ]
 
 # Imported on first use, so that the command line starts at once.
 _HOMES = {
     **dict.fromkeys(["Input", "Model", "Tensor", "concatenate", "copy", "copy_channels"], ".frontends.builder"),
+    **dict.fromkeys(["take", "take_along_axis", "take_nd", "one_hot", "top_k", "argtop_k"], ".frontends.indexing"),
+    **dict.fromkeys(["scatter", "scatter_along_axis", "scatter_nd"], ".frontends.indexing"),
     **dict.fromkeys(["Project", "load"], ".project"),
     "convert": ".pipeline",
     "permute_config_gen": ".permute_config",

@@ -99,6 +99,10 @@ class Tensor:
         return self._move("expand_dims", permute.expand_dims, axis)
 
     def __getitem__(self, key: Any) -> Tensor:
+        if isinstance(key, Tensor):
+            return self.take(key, 0)
+        if isinstance(key, tuple) and any(isinstance(entry, Tensor) for entry in key):
+            raise Error("slice: a tensor of indices must stand alone in the brackets; use `take` for another axis")
         return self._move("slice", copies.index, key)
 
     def __iter__(self) -> Any:
@@ -107,6 +111,10 @@ class Tensor:
         return (self[at] for at in range(self.shape[0]))
 
     def take(self, indices: Any, axis: int | None = None) -> Tensor:
+        if isinstance(indices, Tensor):
+            from .indexing import take  # which builds on this module
+
+            return take(self, indices, axis)
         return self._move("take", copies.take, _array(indices), axis)
 
     def flip(self, axis: Axes = None) -> Tensor:
@@ -181,7 +189,7 @@ class Tensor:
     def conv(
         self, weights: Any, bias: Any = None, strides: Any = 1, pads: Any = 0, dilations: Any = 1, group: int = 1
     ) -> Tensor:
-        """ONNX's Conv, of (N, C, W) or (N, C, H, W), with constant weights of (outputs, C / group, *kernel)."""
+        """ONNX's Conv, of (N, C) and 1 to 3 spatial axes, with constant weights of (outputs, C / group, *kernel)."""
         with about("conv"):
             constants = _numbers(weights), _numbers(0 if bias is None else bias)
             return Tensor("conv", recipes.conv(*constants, strides, pads, dilations, group), [self])

@@ -16,6 +16,8 @@ from ..lowering import linear
 from ..lowering.arithmetic import materialize
 from ..lowering.contraction import product
 from ..lowering.gains import Line, line_of
+from ..lowering.indexing.in_range import make_up_indices
+from ..lowering.precision.constants import constant_tensor
 from ..lowering.precision.narrowing import within_limits
 from ..lowering.precision.policy import Precision
 from ..lowering.precision.scales import settled
@@ -65,6 +67,29 @@ def move(function: Callable[..., Node], *arguments: Any) -> Recipe:
 def join(function: Callable[..., Node]) -> Recipe:
     """Any other copy."""
     return Recipe(lambda _, *parts: function(*map(materialize, parts)), lambda _, *parts: function(*parts))
+
+
+def indexed(
+    name: str, function: Callable[..., Node], constants: list[Array | None], arguments: Sequence[Any]
+) -> Recipe:
+    """A layer with indices from data. They are its second operand. None stands for each that is a tensor."""
+
+    def build(precision: Precision, *tensors: RealTensor) -> Node:
+        nodes = list(map(materialize, tensors))
+        given, like = iter(nodes), next((x for x in nodes if x.type.kind == "float"), None)
+        operands = [
+            next(given) if x is None else constant_tensor(x, precision.constants, None if at == 1 else like)
+            for at, x in enumerate(constants)
+        ]
+        result = function(*operands, *arguments)
+        make_up_indices(precision.samples, result, operands)
+        return result
+
+    def meaning(shape: Shape, *tensors: Node) -> Node:
+        given = iter(tensors)
+        return real(name, shape, *(next(given) if x is None else x for x in constants), arguments=tuple(arguments))
+
+    return Recipe(build, meaning)
 
 
 def pad(widths: Any, mode: str, value: Any, is_float: bool) -> Recipe:
@@ -143,8 +168,8 @@ def matmul_of_tensors() -> Recipe:
 
 
 def conv(weights: Array, bias: Array, strides: Any, pads: Any, dilations: Any, group: int) -> Recipe:
-    if weights.ndim not in (3, 4):
-        raise Error(f"weights of shape {weights.shape} need an output axis, an input axis and 1 or 2 kernel axes")
+    if weights.ndim not in (3, 4, 5):
+        raise Error(f"weights of shape {weights.shape} need an output axis, an input axis and 1 to 3 kernel axes")
     axes, (groups,) = weights.ndim - 2, integers("group", [group])
     strides, dilations = _spread("strides", strides, axes), _spread("dilations", dilations, axes)
     window = linear.window_of(weights.shape[2:], strides, dilations, _spread("pads", pads, 2 * axes, axes))
@@ -159,7 +184,7 @@ def conv(weights: Array, bias: Array, strides: Any, pads: Any, dilations: Any, g
 
     def meaning(_: Shape, x: Node) -> Node:
         taps = network.windows(linear.as_image(RealTensor(x), channels_last=False).node, window)
-        y = real("convolve", (*taps.shape[:3], len(weights)), taps, arguments=(weights, bias, groups))
+        y = real("convolve", (*taps.shape[:-2], len(weights)), taps, arguments=(weights, bias, groups))
         return linear.from_image(RealTensor(y), weights.ndim, channels_last=False).node
 
     return Recipe(build, meaning, 1 - weights.ndim if weights.dtype.kind == "f" else None)

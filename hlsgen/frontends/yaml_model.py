@@ -6,9 +6,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..errors import Error, about, unknown
+from ..graph.node import check_shape
 from ..options import key_of, known_keys
-from . import builder
+from ..permute_config import integers
+from . import builder, indexing
 from .builder import Input, Model, Tensor
 from .yaml_file import read_yaml, scalar
 
@@ -54,7 +58,41 @@ def _matmul(x: Tensor, other: Tensor | None = None, weights: Any = None) -> Tens
     return x @ (weights if other is None else other)
 
 
-_METHODS = """swapaxes moveaxis flatten squeeze expand_dims take flip roll repeat tile broadcast_to pad
+def _gathering(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """Its inputs are the table and then the indices. One of them may be a constant instead, under that key."""
+
+    def layer(x: Tensor, other: Tensor | None = None, indices: Any = None, table: Any = None, **more: Any) -> Tensor:
+        if sum(each is not None for each in (other, indices, table)) != 1:
+            raise Error("give either two inputs, or one input and constant `indices` or a constant `table`")
+        return function(*((x, indices if other is None else other) if table is None else (table, x)), **more)
+
+    return _with_keys_of(function, layer)
+
+
+def _scattering(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """Its inputs are the table, the indices and the updates, less those that a key gives. `shape` is one of zeros."""
+
+    def layer(*tensors: Tensor, shape: Any = None, indices: Any = None, value: Any = None, **more: Any) -> Tensor:
+        if shape is not None:
+            check_shape(shape := integers("shape", shape))
+        constants, given = [None if shape is None else np.zeros(shape, np.uint8), indices, value], iter(tensors)
+        if len(tensors) != sum(x is None for x in constants):
+            raise Error("give the table, the indices and the updates as inputs, or as `shape`, `indices` and `value`")
+        return function(*(next(given) if x is None else x for x in constants), **more)
+
+    return _with_keys_of(function, layer)
+
+
+def _with_keys_of(function: Callable[..., Tensor], layer: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """`layer`, with the optional parameters of `function` in place of its `**more`."""
+    *own, _ = inspect.signature(layer).parameters.values()
+    optional = [each for each in inspect.signature(function).parameters.values() if each.default is not each.empty]
+    keys = [each.replace(kind=each.KEYWORD_ONLY) for each in optional]
+    layer.__signature__ = inspect.Signature([*own, *keys])  # type: ignore[attr-defined]
+    return layer
+
+
+_METHODS = """swapaxes moveaxis flatten squeeze expand_dims flip roll repeat tile broadcast_to pad
     sum mean max min amax amin argmax argmin astype relu clip conv"""
 OPS: dict[str, Callable[..., Tensor]] = {
     "identity": lambda x: x.reshape(x.shape),
@@ -65,6 +103,9 @@ OPS: dict[str, Callable[..., Tensor]] = {
     "copy": builder.copy,
     "copy_channels": builder.copy_channels,
     **{name: getattr(Tensor, name) for name in _METHODS.split()},
+    **{name: _gathering(getattr(indexing, name)) for name in ("take", "take_along_axis", "take_nd")},
+    **{name: _scattering(getattr(indexing, name)) for name in ("scatter", "scatter_along_axis", "scatter_nd")},
+    **{name: getattr(indexing, name) for name in ("one_hot", "top_k", "argtop_k")},
     "matmul": _matmul,
     "add": _arithmetic(Tensor.__add__),
     "subtract": _arithmetic(Tensor.__sub__),
@@ -73,9 +114,9 @@ OPS: dict[str, Callable[..., Tensor]] = {
 }
 ALIASES = {"cast": "astype", "concat": "concatenate", "sub": "subtract", "mul": "multiply", "unsqueeze": "expand_dims"}
 _OPERANDS = {"self", "x", "src", "dst", "other", "tensors"}
-_TEXT = {"type", "mode", "index"}
-_REAL = {"value", "min", "max", "constant_values", "weights", "bias"}
-_FLAGS = {"keepdims", "repeat"}
+_TEXT = {"type", "mode", "index", "reduce"}
+_REAL = {"value", "min", "max", "constant_values", "weights", "bias", "table"}
+_FLAGS = {"keepdims", "repeat", "largest"}
 
 
 def parameters(op: str) -> dict[str, bool]:

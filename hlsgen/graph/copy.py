@@ -87,7 +87,7 @@ def remap(x: Node, changed: Mapping[int, Array], fill: int | None = None) -> Nod
     return apply(Copy((maps,), fill if any((indices < 0).any() for indices in maps) else None), x)
 
 
-def _in_range(indices: Any, size: int) -> Array:
+def in_range(indices: Any, size: int) -> Array:
     found = np.asarray(indices)
     if found.size and found.dtype.kind not in "iu":
         raise Error(f"indices must be whole numbers, not {indices!r:.60}")
@@ -99,18 +99,8 @@ def _in_range(indices: Any, size: int) -> Array:
 
 def take(x: Node, indices: Any, axis: int | None = None) -> Node:
     x, at = (reshape(x, -1), 0) if axis is None else (x, axis_of(axis, x.rank))
-    found = _in_range(indices, x.shape[at])
+    found = in_range(indices, x.shape[at])
     return reshape(remap(x, {at: found.ravel()}), x.shape[:at] + found.shape + x.shape[at + 1 :])
-
-
-def take_nd(x: Node, indices: Array, batch_axes: int = 0) -> Node:
-    """Each row of `indices` addresses the axes that follow the first `batch_axes`."""
-    depth = batch_axes + indices.shape[-1]
-    if depth > x.rank or indices.shape[:batch_axes] != x.shape[:batch_axes]:
-        raise Error(f"indices of shape {indices.shape} do not fit a tensor of shape {x.shape}")
-    columns = [*np.indices(indices.shape[:-1])[:batch_axes], *np.moveaxis(indices, -1, 0)]
-    flat = np.ravel_multi_index(tuple(map(_in_range, columns, x.shape)), x.shape[:depth])
-    return take(reshape(x, (-1, *x.shape[depth:])), flat, 0)
 
 
 def index(x: Node, key: Any) -> Node:
@@ -132,7 +122,7 @@ def index(x: Node, key: Any) -> Node:
             shape.append(1)
             continue
         size = x.shape[len(maps)]
-        found = _sliced(item, size) if isinstance(item, slice) else _in_range(item, size)
+        found = _sliced(item, size) if isinstance(item, slice) else in_range(item, size)
         maps[len(maps)] = found.ravel()
         list_axis = len(shape) if found.ndim and not isinstance(item, slice) else list_axis
         shape += found.shape

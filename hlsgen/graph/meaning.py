@@ -11,11 +11,12 @@ import numpy as np
 
 from ..quantize import to_codes
 from ..types import Array, Shape, Type
+from . import indexed_meaning
 from .node import Node, Op, Signature, apply
 from .record import Record
 
 FLOAT64 = Type(64, 64, False, kind="float")
-STEPS = ("argmax", "argmin", "cast")
+STEPS = ("argmax", "argmin", "argtop_k", "cast")
 
 
 def _cast(x: Array, type: Type, toward_zero: bool) -> Array:
@@ -25,11 +26,12 @@ def _cast(x: Array, type: Type, toward_zero: bool) -> Array:
 
 def _convolve(taps: Array, weights: Array, bias: Array, groups: int) -> Array:
     """Of windows by image, row, column, channel and tap."""
-    vectors, matrices = taps.reshape(*taps.shape[:3], groups, -1), weights.reshape(groups, len(weights) // groups, -1)
-    return np.asarray(np.einsum("nhwgi,goi->nhwgo", vectors, matrices).reshape(*taps.shape[:3], -1) + bias)
+    vectors, matrices = taps.reshape(*taps.shape[:-2], groups, -1), weights.reshape(groups, len(weights) // groups, -1)
+    return np.asarray(np.einsum("...gi,goi->...go", vectors, matrices).reshape(*taps.shape[:-2], -1) + bias)
 
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {"constant": np.asarray, "cast": _cast, "convolve": _convolve}
+_FUNCTIONS |= indexed_meaning.FUNCTIONS
 
 
 @dataclass(frozen=True, eq=False)

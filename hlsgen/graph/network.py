@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -104,6 +105,9 @@ def dense(x: Node, weights: Array, fraction: int) -> Node:
 
 
 def windows(x: Node, window: Window) -> Node:
+    """Of a channels-last image or volume, with the taps along one more axis."""
+    if len(window.size) == 3:
+        return _windows_of_volume(x, window)
     if min(window.size + window.strides + window.dilations) < 1 or min(window.before + window.after) < 0:
         raise Error("window sizes, strides and dilations must be at least 1, and pads at least 0")
     if math.prod(window.size) > 1:
@@ -116,12 +120,28 @@ def windows(x: Node, window: Window) -> Node:
     return reshape(picked, (*picked.shape, 1))
 
 
+def _windows_of_volume(x: Node, window: Window) -> Node:
+    """First along the depth, with each plane as one row of an image. Those taps then count as channels of a plane."""
+    batch, depth, *plane, channels = x.shape
+    fields = window.size, window.strides, window.dilations, window.before, window.after
+
+    def part(axes: Iterable[Shape]) -> Window:
+        size, strides, dilations, before, after = axes
+        return Window(size, strides, dilations, before, after, window.padding)
+
+    along_depth = part((own[0], neutral) for own, neutral in zip(fields, (1, 1, 1, 0, 0), strict=True))
+    in_plane = part(own[1:] for own in fields)
+    deep = windows(reshape(x, (batch, depth, -1, channels)), along_depth)
+    taps = windows(reshape(deep, (batch * deep.shape[1], *plane, -1)), in_plane)
+    return reshape(taps, (batch, deep.shape[1], *taps.shape[1:3], channels, -1))
+
+
 def convolve(x: Node, weights: Array, fraction: int, groups: int, window: Window) -> Node:
     """A channels-last convolution. The weights are ordered by output, input of the group, row and column."""
-    if groups < 1 or len(weights) % groups or weights.shape[1] * groups != x.shape[3]:
-        raise Error(f"weights of shape {weights.shape} in {groups} group(s) do not fit {x.shape[3]} channel(s)")
+    if groups < 1 or len(weights) % groups or weights.shape[1] * groups != x.shape[-1]:
+        raise Error(f"weights of shape {weights.shape} in {groups} group(s) do not fit {x.shape[-1]} channel(s)")
     taps = windows(x, window)
-    return dense(reshape(taps, (*taps.shape[:3], -1)), weights.reshape(groups, len(weights) // groups, -1), fraction)
+    return dense(reshape(taps, (*taps.shape[:-2], -1)), weights.reshape(groups, len(weights) // groups, -1), fraction)
 
 
 def pool(x: Node, kind: Kind, window: Window) -> Node:

@@ -163,20 +163,20 @@ def matmul(precision: Precision, x: RealTensor, weights: Weights, on_left: bool 
 
 
 def as_image(x: RealTensor, channels_last: bool) -> RealTensor:
-    """The tensor as (N, H, W, C), with H of 1 if it has one spatial axis."""
-    if len(x.shape) not in (3, 4):
-        raise Error(f"an input of shape {x.shape} is not supported; one with 1 or 2 spatial axes is")
+    """The tensor as (N, H, W, C), with H of 1 if it has one spatial axis. With three it is (N, D, H, W, C)."""
+    if len(x.shape) not in (3, 4, 5):
+        raise Error(f"an input of shape {x.shape} is not supported; one with 1 to 3 spatial axes is")
     last = x.node if channels_last else moveaxis(x.node, 1, -1)
-    return x.moved(last if last.rank == 4 else expand_dims(last, 1))
+    return x.moved(last if last.rank > 3 else expand_dims(last, 1))
 
 
 def from_image(y: RealTensor, rank: int, channels_last: bool) -> RealTensor:
-    last = y.node if rank == 4 else squeeze(y.node, 1)
+    last = y.node if rank > 3 else squeeze(y.node, 1)
     return y.moved(last if channels_last else moveaxis(last, -1, 1))
 
 
 def window_of(size: Sequence[int], strides: Sequence[int], dilations: Sequence[int], pads: Sequence[int]) -> Window:
-    """For one spatial axis or two. `pads` has the pads before each axis, and then those after."""
+    """For up to three spatial axes. `pads` has the pads before each axis, and then those after."""
     ones, zeros = ((1,), (0,)) if len(size) == 1 else ((), ())
     before, after = (*zeros, *pads[: len(size)]), (*zeros, *pads[len(size) :])
     return Window((*ones, *size), (*ones, *strides), (*ones, *dilations), before, after)

@@ -8,6 +8,7 @@ from ..frontends.onnx.registry import OPERATORS
 _GROUPS = (
     "permute",
     "copy",
+    "indexed",
     "resize",
     "reduce",
     "elementwise",

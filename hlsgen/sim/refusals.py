@@ -1,4 +1,4 @@
-"""Refuses samples that saturate or vanish in a type that hlsgen picked."""
+"""Refuses samples that saturate or vanish in a type that hlsgen picked, or whose indices are out of range."""
 
 from bisect import bisect_left
 from collections import Counter
@@ -9,6 +9,7 @@ import numpy as np
 from ..errors import Error, about
 from ..graph import golden
 from ..graph.layers import ModelGraph
+from ..lowering.indexing.in_range import check_index_ports, check_indices
 from ..lowering.precision import comparison
 from ..lowering.precision.comparison import SourceModel
 from ..lowering.precision.state import source_inputs
@@ -34,6 +35,7 @@ def source_of(contents: Contents) -> SourceModel:
 
 
 def check_ports(graph: ModelGraph, inputs: Mapping[str, Array]) -> None:
+    check_index_ports(graph, inputs)
     for name, x in graph.inputs.items():
         if x.op.picked:
             try:
@@ -57,13 +59,14 @@ def can_saturate(graph: ModelGraph) -> bool:
 def run_golden(graph: ModelGraph, inputs: Mapping[str, Array]) -> dict[str, Array]:
     """Real values in and out."""
     saturations = Counter[str]()
-    codes = golden.run(graph, encode_inputs(graph, inputs)[0], saturations, picked_only=True)
+    codes = golden.run(graph, given := encode_inputs(graph, inputs)[0], saturations, picked_only=True)
     for name, count in (+saturations).items():
         if name in graph.state:
             raise Error(
                 f"state {name!r}: {count:,} value(s) outgrow its type, {graph.state[name].before.type}; "
                 "give it a wider one with `precision` in `ports`, or one with SAT if it is meant to saturate"
             )
+        check_indices(graph, given)
         raise Error(
             f"layer {name!r}: {count:,} value(s) saturate or vanish in the type that was picked there; {_REMEDY}"
         )

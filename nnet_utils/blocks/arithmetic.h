@@ -93,6 +93,13 @@ template <class T> NNET_INLINE T saturate_into(T x, T step, T low, T high) {
     return x < 0 ? maximum<T>(x, low) : too_high ? high : x;
 }
 
+// An index into an axis of SIZE, where a negative one counts from the end. One that is out of range gives SIZE.
+template <int SIZE, bool CHECKED, class T> NNET_INLINE T to_address(T index) {
+    const bool is_outside = index < T(-SIZE) || T(SIZE - 1) < index;
+    note_saturation(CHECKED && is_outside);
+    return is_outside ? T(SIZE) : index < 0 ? T(index + T(SIZE)) : index;
+}
+
 // x * FACTOR / 2^BITS to the nearest integer: a division by a constant with no divider.
 template <long long FACTOR, int BITS, class T> NNET_INLINE T scale(T x) { return shift_down<BITS, RND, T>(T(x * T(FACTOR))); }
 

@@ -37,7 +37,7 @@ FILES = [
     ("perm.onnx", model_bytes([node("Transpose", "x", perm=[0, 2], name="t")]), "node 't' (Transpose): perm (0, 2)"),
     ("axis.onnx", model_bytes([node("ArgMax", "x", axis=5)]), "axis 5 is out of range for a tensor of rank 2"),
     ("symbol.onnx", model_bytes([node("Relu", "x")], ("n", "w")), "--dims w=SIZE"),
-    ("old.onnx", model_bytes([node("Relu", "x")], opset=6), "opset 6 is too old"),
+    ("old.onnx", model_bytes([node("Pad", "x", paddings=[0] * 4)], opset=1), "opset 1 is too old"),
     ("dynamic.onnx", model_bytes([node("Conv", "x x")], (2, 2, 2)), "weights must be constant"),
     ("huge.onnx", model_bytes([node("Relu", "x")], (10**6, 10**6)), "the limit is 268,435,456"),
     ("tiled.onnx", model_bytes([node("Tile", "x r")], constants={"r": [10**9, 10**9]}), "the limit is 268,435,456"),
@@ -77,16 +77,16 @@ def test_model_files(tmp_path, name, content, message):
 
 def test_all_unsupported_nodes_are_listed_at_once(tmp_path):
     nodes = [
-        node("Sin", "x", "a", name="first"),
+        node("Asin", "x", "a", name="first"),
         node("Resize", ["a", "", "s"], "b", mode="cubic", name="/up/Resize"),
-        node("Sin", "b"),
+        node("Asin", "b"),
     ]
     with pytest.raises(hlsgen.Error, match="3 nodes are refused") as error:
         hlsgen.convert(onnx_model(nodes, {"x": (2, 3)}, constants={"s": [1.0, 2.0]}), tmp_path)
     for part in (
-        "'first' (Sin)",
+        "'first' (Asin)",
         "node '/up/Resize' (Resize): mode 'cubic' is not supported; 'nearest', 'linear' are",
-        "'y' (Sin)",
+        "'y' (Asin)",
     ):
         assert part in str(error.value)
 

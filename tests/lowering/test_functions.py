@@ -231,14 +231,11 @@ def test_written_out_forms_and_other_shapes():
         (node("Where", "x x x"), "not valid ONNX"),
         (node("And", "x x"), "not valid ONNX"),
         (node("Less", "x nan"), "compares with NaN"),
-        (node("Gather", "x at"), "indices depend on the data"),
-        (node("GatherElements", "x at"), "indices depend on the data"),
-        (node("ScatterND", "x at x"), "indices depend on the data"),
-        (node("TopK", "x k", "y places"), "indices depend on the data"),
+        (node("TopK", "x at", "y places"), "its k must be constant"),
     ],
 )
 def test_refusals(step, message):
-    constants = {"wide": np.ones((4, 3, 5)), "five": np.ones(5), "nine": 9.0, "nan": np.nan, "k": [2]}
+    constants = {"wide": np.ones((4, 3, 5)), "five": np.ones(5), "nine": 9.0, "nan": np.nan}
     with pytest.raises(hlsgen.Error, match=f"node 'y'.*{message}"):
         graph_of(onnx_model([step], {"x": (1, 3, 5), "at": (np.int64, (1,))}, constants=constants, opset=21))
 

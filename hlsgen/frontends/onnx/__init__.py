@@ -15,3 +15,4 @@ from . import (  # noqa: F401  (they fill the table of operators)
     reduce,
     resize,
 )
+from .operators import composed, indexed, integer  # noqa: F401

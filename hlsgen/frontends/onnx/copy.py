@@ -10,8 +10,7 @@ from ...graph.node import Node, axes_of, axis_of, check_shape
 from ...graph.real import RealTensor
 from ...lowering import tensors
 from ...lowering.arithmetic import materialize
-from ...types import Array
-from .registry import DATA_DEPENDENT, Call, Value, operator
+from .registry import Call, Value, operator
 
 
 @operator("Slice", limits="Constant bounds; any step.")
@@ -99,21 +98,3 @@ def expand(call: Call) -> RealTensor:
     sizes = call.integers("shape", 1, True)
     check_shape(sizes)
     return call.move(lambda x: copy.broadcast_to(x, copy.joint_shape(x.shape, sizes)))
-
-
-def _indices(call: Call) -> Array:
-    if isinstance(call.operand(1), RealTensor):
-        raise Error(DATA_DEPENDENT)
-    return call.constant(1, "indices")
-
-
-@operator("Gather", limits="Constant indices.")
-def gather(call: Call) -> RealTensor:
-    indices = _indices(call)
-    return call.move(lambda x: copy.take(x, indices, call.get("axis", 0)))
-
-
-@operator("GatherND", limits="Constant indices.")
-def gather_nd(call: Call) -> RealTensor:
-    indices = _indices(call)
-    return call.move(lambda x: copy.take_nd(x, indices, call.get("batch_dims", 0)))

@@ -16,6 +16,8 @@ from .specification import check_node
 from .written_out import CHANNELS_LAST, OWN_DOMAIN, WRITTEN_OPSET, WrittenOut
 
 SHAPE_READERS = ("Shape", "Size")
+CONTRIB = "com.microsoft"
+"""The domain of onnxruntime's own operators."""
 _OLDEST_FOR_REFERENCE = 19
 
 
@@ -27,10 +29,16 @@ def is_qonnx(node: onnx.NodeProto) -> bool:
     return bool(node.domain.startswith("qonnx.custom_op.") or node.domain in (OWN_DOMAIN, CHANNELS_LAST))
 
 
+def is_known(node: onnx.NodeProto) -> bool:
+    """Whether its type means what it does in the table of operators."""
+    is_quantized_form = node.domain == CONTRIB and node.op_type.startswith(("QLinear", "QGemm"))
+    return is_standard(node) or is_qonnx(node) or (is_quantized_form and node.op_type != "QLinearConv")
+
+
 def can_fold(node: onnx.NodeProto) -> bool:
     has_graphs = any(each.type == each.GRAPH for each in node.attribute)
     is_random = node.op_type.startswith(("Random", "Bernoulli", "Multinomial"))
-    return (is_standard(node) or is_qonnx(node)) and not has_graphs and not is_random
+    return is_known(node) and not has_graphs and not is_random
 
 
 def fold(node: onnx.NodeProto, inputs: list[Any], opset: int) -> list[Array]:
@@ -39,7 +47,7 @@ def fold(node: onnx.NodeProto, inputs: list[Any], opset: int) -> list[Array]:
         for shape in _result_shapes(node, feeds, opset):
             limits.check("its size", math.prod(shape), limits.TENSOR_ELEMENTS, "shrink it")
         with warnings.catch_warnings(action="ignore"):
-            if is_standard(node):
+            if not is_qonnx(node):
                 return list(map(np.asarray, _run_standard(node, feeds, opset)))
             if (steps := WrittenOut(node, feeds)).nodes:
                 feeds |= steps.constants
@@ -76,7 +84,7 @@ def _run_standard(node: onnx.NodeProto, feeds: dict[str, Array], opset: int) -> 
     graph = onnx.helper.make_graph(
         [node], "folded", [], [onnx.ValueInfoProto(name=n) for n in node.output if n], constants
     )
-    model = onnx.helper.make_model(graph, opset_imports=[onnx.helper.make_opsetid("", opset)], ir_version=10)
+    model = onnx.helper.make_model(graph, opset_imports=[onnx.helper.make_opsetid(node.domain, opset)], ir_version=10)
     try:
         return plain_session(model).run(None, {})
     except Exception:

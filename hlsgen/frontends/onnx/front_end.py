@@ -15,6 +15,8 @@ from ..layer_patterns import LayerNames
 from .model_file import input_shapes, name_of, open_model, opset_of
 from .reader import Reader
 from .structure import Structure
+from .unrolling import unroll
+from .versions import up_to_date
 from .written_out import write_out
 
 
@@ -28,11 +30,12 @@ class OnnxFrontEnd:
             )
         files: list[Path] = []
         proto = open_model(model, files)
+        self.shapes: Mapping[str, Shape] = input_shapes(proto, dims)
+        unroll(proto := up_to_date(proto, self.shapes), self.shapes)
         self.files: Sequence[Path] = files
         self.layers: Sequence[LayerNames] = [
             LayerNames((name_of(node), *filter(None, node.output)), node.op_type) for node in proto.graph.node
         ]
-        self.shapes: Mapping[str, Shape] = input_shapes(proto, dims)
         self._model = Structure(proto, self.shapes)
         self._source = b""
 

@@ -13,9 +13,11 @@ from ... import limits
 from ...errors import Error, about, unknown
 from ...graph.node import check_shape, in_order
 from ...types import Shape, Type, parse_type
-from .fold import is_qonnx, is_standard
+from .fold import CONTRIB, is_standard
 
-OLDEST_OPSET = 7
+FIRST_OPSETS = {"LayerNormalization": 17, "Gelu": 20}
+"""onnxruntime had these before ONNX did, and it had quantizers to 4 and 16 bits too."""
+_FIRST_WITH_4_BITS = 21
 _OTHER_SPELLINGS = {
     "ai.onnx": "",
     "onnx.brevitas": "qonnx.custom_op.general",
@@ -40,21 +42,23 @@ def open_model(model: Any, files_read: list[Path]) -> onnx.ModelProto:
         from onnx.inliner import inline_local_functions
 
         proto = inline_local_functions(proto)
-        graph = proto.graph
+    put_in_order(proto)
+    return proto
+
+
+def put_in_order(proto: onnx.ModelProto) -> None:
+    """With one spelling of each domain, no constant among its inputs, and only the nodes that its outputs need."""
+    graph = proto.graph
     users: list[onnx.NodeProto | onnx.OperatorSetIdProto] = [*graph.node, *proto.opset_import]
     for user in users:
         user.domain = _OTHER_SPELLINGS.get(user.domain, user.domain)
     limits.check("the number of nodes", len(graph.node), limits.NODES, "split the model")
-    has_known_nodes = not graph.node or any(is_standard(node) or is_qonnx(node) for node in graph.node)
-    if has_known_nodes and opset_of(proto, "") < OLDEST_OPSET:
-        raise Error(f"opset {opset_of(proto, '')} is too old; export with opset {OLDEST_OPSET} or later")
     constants = {tensor.name for tensor in graph.initializer}
     inputs = [info for info in graph.input if info.name not in constants]
     nodes = _needed_nodes(graph, constants | {info.name for info in inputs})
     for field, kept in (("input", inputs), ("node", nodes)):
         graph.ClearField(field)
         getattr(graph, field).extend(kept)
-    return proto
 
 
 def _load(path: Path, files_read: list[Path]) -> onnx.ModelProto:
@@ -74,6 +78,30 @@ def _load(path: Path, files_read: list[Path]) -> onnx.ModelProto:
 def opset_of(proto: onnx.ModelProto, domain: str) -> int:
     versions = {each.domain: each.version for each in proto.opset_import}
     return int(versions.get(domain, versions.get("", 0) if "channels_last" in domain else 1))
+
+
+def opset_for(proto: onnx.ModelProto, node: onnx.NodeProto) -> int:
+    """The one whose specification the node is held to."""
+    opset = opset_of(proto, node.domain)
+    if not is_standard(node):
+        return opset
+    if node.op_type in ("QuantizeLinear", "DequantizeLinear") and any(x.domain == CONTRIB for x in proto.opset_import):
+        return max(opset, _FIRST_WITH_4_BITS)
+    return max(opset, FIRST_OPSETS.get(node.op_type, 0))
+
+
+def _names_read(node: onnx.NodeProto) -> list[str]:
+    """Its inputs, and what its bodies take from outside themselves."""
+    names = list(node.input)
+    for body in (each.g for each in node.attribute if each.type == each.GRAPH):
+        own = {
+            *(x.name for x in body.input),
+            *(x.name for x in body.initializer),
+            *(x for n in body.node for x in n.output),
+        }
+        read = [*(name for inner in body.node for name in _names_read(inner)), *(x.name for x in body.output)]
+        names += [name for name in read if name not in own]
+    return names
 
 
 def name_of(node: onnx.NodeProto) -> str:
@@ -97,7 +125,7 @@ def _needed_nodes(graph: onnx.GraphProto, given: set[str]) -> list[onnx.NodeProt
     last = makers_of([info.name for info in graph.output], "the list of outputs")
     needs: dict[int, list[int]] = {}
     order = in_order(
-        last, inputs=lambda at: needs.setdefault(at, makers_of(nodes[at].input, f"node {name_of(nodes[at])!r}"))
+        last, inputs=lambda at: needs.setdefault(at, makers_of(_names_read(nodes[at]), f"node {name_of(nodes[at])!r}"))
     )
     try:
         graphlib.TopologicalSorter(needs).prepare()

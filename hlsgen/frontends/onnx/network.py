@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import reduce
 from itertools import repeat
 
 import numpy as np
@@ -49,7 +50,7 @@ def _window(call: Call, image: RealTensor, size: list[int], ceil_mode: bool = Fa
     if auto != "NOTSET" and call.op_type == "Conv" and any(pads):
         raise Error(f"it has both pads and auto_pad {auto!r}; ONNX takes one of them")
     before, after = [], []
-    for axis, length in enumerate(image.shape[3 - count : 3]):
+    for axis, length in enumerate(image.shape[-1 - count : -1]):
         stride, reach = strides[axis], (size[axis] - 1) * dilations[axis] + 1
         first, last = (0, 0) if auto == "VALID" else (pads[axis], pads[count + axis])
         if auto.startswith("SAME"):
@@ -88,7 +89,7 @@ def _kernel(call: Call) -> Weights:
     return weights
 
 
-@operator("Conv", limits="1-D and 2-D, with constant weights.", auto_pad=_AUTO_PADS)
+@operator("Conv", limits="1-D to 3-D, with constant weights.", auto_pad=_AUTO_PADS)
 def conv(call: Call) -> RealTensor:
     image, weights = _as_image(call), _kernel(call)
     window = _window(call, image, list(weights.shape[2:]))
@@ -125,6 +126,8 @@ def _spreads(call: Call, pixels: Shape, size: Shape) -> list[Spread]:
 def conv_transposed(call: Call) -> RealTensor:
     image, weights, groups = _as_image(call), _kernel(call), call.get("group", 1)
     inputs, outputs, *size = weights.shape
+    if len(size) > 2:
+        raise Error("only 1 or 2 spatial axes are supported; upsample with Resize, and follow that with a Conv")
     if groups < 1 or inputs % groups or inputs != image.shape[3]:
         raise Error(f"weights of shape {weights.shape} in {groups} group(s) do not fit {image.shape[3]} channel(s)")
     *others, across = _spreads(call, image.shape[3 - len(size) : 3], tuple(size))
@@ -136,27 +139,31 @@ def conv_transposed(call: Call) -> RealTensor:
     return _from_image(call, linear.conv_transposed(call.precision, image, weights, spreads, groups))
 
 
-@operator("MaxPool", limits="1-D and 2-D, with no indices.", auto_pad=_AUTO_PADS)
+@operator("MaxPool", limits="1-D to 3-D, with no indices.", auto_pad=_AUTO_PADS)
 def max_pool(call: Call) -> RealTensor:
-    image = tensors.in_order_along(_as_image(call), (1, 2))
+    image = tensors.in_order_along(image := _as_image(call), tuple(range(1, len(image.shape) - 1)))
     window = _window(call, image, _pool_size(call), call.get("ceil_mode", 0))
     return _from_image(call, replace(image, node=network.pool(image.node, "max", window)))
 
 
-@operator("AveragePool", limits="1-D and 2-D.", auto_pad=_AUTO_PADS)
-def average_pool(call: Call) -> RealTensor:
-    image, size = _as_image(call), _pool_size(call)
+def averaged(call: Call, image: RealTensor) -> tuple[Window, Array]:
+    """An average pool's window, and by what each of its sums is divided."""
+    x, size = image.node, _pool_size(call)
     window, stated = _window(call, image, size, call.get("ceil_mode", 0)), _window(call, image, size)
-    x, factor = as_multiple(image)
-    total = network.pool(x, "sum", window)
     counted = []
-    for axis in (0, 1):
-        starts = np.arange(total.shape[axis + 1]) * window.strides[axis]
+    for axis in range(x.rank - 2):
+        starts = np.arange(0, window.padded(x, axis) - window.reach(axis) + 1, window.strides[axis])
         taps = starts[:, None] + np.arange(window.size[axis]) * window.dilations[axis]
         first, end = window.before[axis], window.before[axis] + x.shape[axis + 1]
         inside = taps < stated.padded(x, axis) if call.get("count_include_pad") else (taps >= first) & (taps < end)
         counted.append(np.maximum(inside.sum(1), 1))
-    counts = compact(np.outer(*counted)[:, :, None])
+    return window, compact(reduce(np.multiply.outer, counted)[..., None])
+
+
+@operator("AveragePool", limits="1-D to 3-D.", auto_pad=_AUTO_PADS)
+def average_pool(call: Call) -> RealTensor:
+    (window, counts), (x, factor) = averaged(call, image := _as_image(call)), as_multiple(image)
+    total = network.pool(x, "sum", window)
     if call.quantized:
         return _from_image(call, RealTensor(total, (pointwise("affine", factor / counts),)))
     # Windows at the border count fewer pixels. Brought to one divisor, all are divided exactly.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from ...lowering import gains
 from ...lowering.arithmetic import factor_codes, materialize
 from ...lowering.functions.chains import Chains
 from ...lowering.precision import narrowing
+from ...lowering.precision.constants import constant_tensor
 from ...lowering.precision.narrowing import Narrow
 from ...lowering.precision.policy import Precision
 from ...lowering.precision.scales import scaled, settled
@@ -25,16 +27,16 @@ from ...options import DEFAULT_PRECISION
 from ...quantize import Quantizer
 from ...types import Array, Type, parse_type
 from . import inputs, quantize
-from .fold import SHAPE_READERS, fold, is_qonnx, is_standard
+from .fold import SHAPE_READERS, fold, is_known, is_standard
 from .following import following_lines
 from .masks import Masks
-from .model_file import dtype_of, name_of, opset_of
-from .registry import DATA_DEPENDENT, OPERATORS, Call, Value, constant_tensor
+from .model_file import dtype_of, name_of, opset_for, opset_of
+from .refusals import reason_to_refuse
+from .registry import OPERATORS, Call, Value
 from .specification import Description, check_node, description_of
 from .structure import Structure, group_of
 from .weight_scales import scales_after
 
-_FINDS_INDICES = ("TopK", "NonZero", "Unique", "NonMaxSuppression")
 _COMPUTING = ("elementwise", "functions", "reduce", "products")
 """The groups of operators whose results can leave the range of their type in ONNX."""
 
@@ -115,7 +117,11 @@ class Reader:
                 value = self._values.get(tensor)
                 if isinstance(value, RealTensor) and tensor not in self._masks.of and tensor not in self._unknown:
                     # A node's further results, and those of a second node of one name, go by their own names.
-                    layers[tensor if name_of(node) in layers else name_of(node)] = Layer(value, tensor)
+                    name, is_readable = (
+                        tensor if name_of(node) in layers else name_of(node),
+                        self._dtypes[tensor].kind != "V",
+                    )
+                    layers[name] = Layer(value, tensor if is_readable else None)  # onnxruntime hands out no 4 bits
         return layers
 
     def _read_ahead(self, nodes: Iterable[onnx.NodeProto]) -> None:
@@ -183,8 +189,8 @@ class Reader:
             return
         call = self._call(node)
         if not self._model.folds(node):
-            if node.op_type not in OPERATORS or not (is_standard(node) or is_qonnx(node)):
-                raise Error(self._reason_to_refuse(node))
+            if node.op_type not in OPERATORS or not is_known(node):
+                raise Error(reason_to_refuse(node))
             OPERATORS[node.op_type].check(call.attributes)
         if not self._has_operands(node):
             return
@@ -192,23 +198,14 @@ class Reader:
         for name in filter(None, node.output[len(results) :]):
             if self._readers[name]:
                 raise Error(f"its output {name!r} is not supported; only its first is")
-        for name, value in zip(node.output, results, strict=False):
+        for name, value, own in zip(node.output, results, call.result_dtypes or repeat(None), strict=False):
             if name:
                 self._values[name] = value
                 self._dtypes[name] = (
-                    value.dtype if isinstance(value, np.ndarray) else call.result_dtype or self._dtypes[node.input[0]]
+                    value.dtype
+                    if isinstance(value, np.ndarray)
+                    else own or call.result_dtype or self._dtypes[node.input[0]]
                 )
-
-    def _reason_to_refuse(self, node: onnx.NodeProto) -> str:
-        if not (is_standard(node) or is_qonnx(node)):
-            return (
-                f"it is of the domain {node.domain!r}, and only standard ONNX and QONNX are read; "
-                "export the model with standard operators, or cut it at this node, with onnx.utils.extract_model"
-            )
-        takes_indices = node.op_type.startswith(("Gather", "Scatter")) or node.op_type in ("Compress", "MaxUnpool")
-        if node.op_type in _FINDS_INDICES or (takes_indices and not self._model.constants >= set(node.input[1:2])):
-            return DATA_DEPENDENT
-        return "this operator is not supported; `hlsgen ops` lists those that are"
 
     def _specified_outputs(self, node: onnx.NodeProto) -> dict[str, Description]:
         """What ONNX says of a standard node's outputs. Refuses a node that it does not allow."""
@@ -220,7 +217,7 @@ class Reader:
             operands[name] = dtype, self._shapes[name] if value is None else value.shape
             if isinstance(value, np.ndarray) and value.dtype == dtype:
                 constants[name] = value
-        return check_node(node, opset_of(self._proto, ""), operands, constants)
+        return check_node(node, opset_for(self._proto, node), operands, constants)
 
     def _stand_in_for(self, node: onnx.NodeProto) -> None:
         """Gives a refused node's outputs some values of their shapes, so that the nodes after it are checked too."""
@@ -249,7 +246,7 @@ class Reader:
             return [shape[call.get("start") : call.get("end")] if node.op_type == "Shape" else np.array(shape.prod())]
         if node.op_type == "Constant" and "value" in call.attributes:
             return [tensor_values(call.get("value"))]
-        opset = opset_of(self._proto, "" if is_standard(node) else node.domain)
+        opset = opset_for(self._proto, node)
         results = fold(node, call.inputs, opset)
         if (scales := scales_after(node, call, opset)) is not None:
             self._scales.update(zip(node.output, scales, strict=True))
@@ -280,9 +277,9 @@ class Reader:
                 if not following:
                     return self._typed(node, call, values)
                 assert isinstance(values[0], RealTensor)
-                for each, (value, is_known) in zip(nodes, gains.results_before(values[0], lines), strict=True):
+                for each, (value, is_kept) in zip(nodes, gains.results_before(values[0], lines), strict=True):
                     self._folded_in[each.output[0]] = value
-                    self._unknown.update(() if is_known else each.output)
+                    self._unknown.update(() if is_kept else each.output)
             return self._typed(node, call, [self._folded_in[node.output[0]]])
 
     def _typed(self, node: onnx.NodeProto, call: Call, values: list[Value]) -> list[Value]:
@@ -290,10 +287,10 @@ class Reader:
         precision, operator = self._precision, OPERATORS[node.op_type]
         if is_standard(node):
             self._specified_outputs(node)
-        if operator.group == "quantize":
+        if operator.counts_as == "quantize":
             return values
         dtype = call.result_dtype or call.dtypes[0]
-        if operator.group in _COMPUTING and dtype is not None and dtype.kind in "iu":
+        if operator.counts_as in _COMPUTING and dtype is not None and dtype.kind in "iu":
             values = [_in_integer_type(value, parse_type(dtype.name)) for value in values]
         for at, value in enumerate(values):
             precision.enter_layer(node.name, node.output[at])

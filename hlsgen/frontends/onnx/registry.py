@@ -9,24 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...errors import Error
-from ...graph.elementwise import cast, float_constant
-from ...graph.node import Node, check_shape
+from ...graph.node import Node
 from ...graph.real import FloatOperation, Pointwise, RealTensor
 from ...lowering.arithmetic import BETWEEN_QUANTIZERS, factor_codes, materialize
 from ...lowering.functions.chains import Chains
 from ...lowering.functions.powers import Accuracy
 from ...lowering.gains import Line
-from ...lowering.precision.constants import Encode, real_constant
+from ...lowering.precision.constants import constant_tensor
 from ...lowering.precision.policy import Precision
-from ...quantize import to_codes
 from ...types import Array, Shape
 
 Value = RealTensor | Array
 Result = RealTensor | Node | Sequence[Value]
-DATA_DEPENDENT = (
-    "its indices depend on the data, and every kernel moves data in an order that is fixed at conversion; "
-    "cut the model at this node, with onnx.utils.extract_model, and do this step on the host"
-)
 
 
 class Mask(NamedTuple):
@@ -60,6 +54,8 @@ class Call:
     masks: Sequence[Mask | None] = ()
     """For each input of an operator that takes masked scores."""
     result_dtype: np.dtype[Any] | None = None
+    result_dtypes: Sequence[np.dtype[Any] | None] = ()
+    """For an operator whose results differ in type."""
     following: Line | None = None
     """For a layer with float weights: the gains after it. Its handler then gives their result."""
 
@@ -138,6 +134,7 @@ class Call:
         """Another operator as one step of this one. Its tensors have this one's dtype."""
         own = self.result_dtype or self.dtypes[0]
         dtypes = [x.dtype if isinstance(x, np.ndarray) else own for x in inputs]
+        OPERATORS[op_type].check(attributes)
         step = replace(self, op_type=op_type, inputs=list(inputs), attributes=attributes, output_count=1)
         results = OPERATORS[op_type].handler(replace(step, scales=[None] * len(inputs), dtypes=dtypes))
         result = results[0] if isinstance(results, Sequence) else results
@@ -160,20 +157,13 @@ def float_dtype(dtype: np.dtype[Any] | None) -> np.dtype[Any]:
     return dtype if dtype is not None and dtype.name in ("float16", "float64") else np.dtype(np.float32)
 
 
-def constant_tensor(values: Array, encode: Encode, like: Node | None = None) -> Node:
-    """A constant that a kernel produces, as opposed to one that an elementwise layer has built in."""
-    check_shape(values.shape)
-    if like is not None and like.type.kind == "float":
-        return float_constant(to_codes(values, like.type)[0], like.type)
-    node = real_constant(values, encode, values.shape)
-    return cast(node, node.type)
-
-
 @dataclass(frozen=True)
 class Operator:
     handler: Callable[[Call], Result]
     group: str
     limits: str
+    counts_as: str
+    """The group by whose rules the reader treats it: its own, unless it names another."""
     only: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
     """The values that some attributes may have."""
 
@@ -187,11 +177,14 @@ class Operator:
 OPERATORS: dict[str, Operator] = {}
 
 
-def operator(*names: str, limits: str = "", **only: tuple[Any, ...]) -> Callable[[Callable[[Call], Result]], Any]:
+def operator(
+    *names: str, limits: str = "", counts_as: str = "", **only: tuple[Any, ...]
+) -> Callable[[Callable[[Call], Result]], Any]:
     """Register a handler. Its module's name is the group under which `hlsgen ops` lists it."""
 
     def register(handler: Callable[[Call], Result]) -> Callable[[Call], Result]:
-        OPERATORS.update(dict.fromkeys(names, Operator(handler, handler.__module__.rpartition(".")[2], limits, only)))
+        group = handler.__module__.rpartition(".")[2]
+        OPERATORS.update(dict.fromkeys(names, Operator(handler, group, limits, counts_as or group, only)))
         return handler
 
     return register

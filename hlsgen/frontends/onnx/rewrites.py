@@ -8,18 +8,31 @@ import onnx
 
 from ...onnx_tools import tensor_values
 from ...types import Array
-from .fold import is_standard
+from .fold import CONTRIB, is_standard
+from .written_out import OWN_DOMAIN
 
 _RISING = ("Sigmoid", "Tanh", "Exp", "Softplus", "Erf")
 _SOFTMAXES = ("Softmax", "LogSoftmax")
+_FAR_END = 2.0**62
 _ONE_AXIS_FROM = 13
 """Before that opset, a Softmax spans all axes from its own on."""
 
 
-def rewritten(nodes: Sequence[onnx.NodeProto], known: Mapping[str, Array], opset: int) -> list[onnx.NodeProto]:
-    """Each node keeps its name and its result. Those that it now skips stay, for whatever else reads them."""
+def rewritten(graph: onnx.GraphProto, known: Mapping[str, Array], opset: int) -> list[onnx.NodeProto]:
+    """Each node keeps its name and its result. Those that it now skips stay, unless they could not be built."""
     rewriter = _Rewriter(known, opset)
-    return [rewriter.rewrite(node) for node in nodes]
+    nodes = [rewriter.rewrite(_as_standard(node)) for node in graph.node]
+    unread = rewriter.unbuildable - {*(x.name for x in graph.output), *(name for node in nodes for name in node.input)}
+    return [node for node in nodes if unread.isdisjoint(node.output)]
+
+
+def _as_standard(node: onnx.NodeProto) -> onnx.NodeProto:
+    """Those of onnxruntime's own operators that ONNX has taken over since."""
+    if node.domain == CONTRIB and node.op_type in ("QuantizeLinear", "DequantizeLinear", "Gelu"):
+        return _like(node, node.op_type, node.input, node)
+    if node.domain == CONTRIB and node.op_type == "FastGelu" and len(node.input) == 1:
+        return onnx.helper.make_node("Gelu", node.input, node.output, node.name, approximate="tanh")
+    return node
 
 
 def _attribute(node: onnx.NodeProto, name: str, default: Any = None) -> Any:
@@ -36,10 +49,12 @@ class _Rewriter:
     def __init__(self, known: Mapping[str, Array], opset: int) -> None:
         self._known, self._opset = known, opset
         self._makers: dict[str, onnx.NodeProto] = {}
+        self.unbuildable: set[str] = set()
 
     def rewrite(self, node: onnx.NodeProto) -> onnx.NodeProto:
         if is_standard(node) and node.output:
             rule = {"Log": self._logarithm, "Div": self._quotient, "ArgMax": self._place, "ArgMin": self._place}
+            rule["ScatterElements"] = self._extreme_of_updates
             node = (node.op_type in rule and node.input and rule[node.op_type](node)) or node
             self._makers[node.output[0]] = node
         return node
@@ -89,3 +104,24 @@ class _Rewriter:
                 break
             operand = maker.input[0]
         return _like(node, node.op_type, [operand], node) if operand != node.input[0] else None
+
+    def _extreme_of_updates(self, node: onnx.NodeProto) -> onnx.NodeProto | None:
+        """For PyTorch's `include_self=False`, a first scatter puts the far end of float32 where the updates will go."""
+        sign, first = (
+            {b"max": -1, b"min": 1}.get(_attribute(node, "reduction")),
+            self._maker(node.input[0], node.op_type),
+        )
+        if not (sign and first and len(first.input) == len(node.input) == 3 and first.input[1] == node.input[1]):
+            return None
+        overwrites = _attribute(first, "reduction", b"none") in (b"none", b"min" if sign < 0 else b"max")
+        maker = self._makers.get(first.input[2])
+        value = _attribute(maker, "value") if maker and maker.op_type in ("Constant", "ConstantOfShape") else None
+        ends = self._known.get(first.input[2], np.zeros(1)) if value is None else tensor_values(value)
+        is_far = (sign * ends.astype(np.float64) >= _FAR_END).all()
+        if not (overwrites and is_far and _attribute(first, "axis", 0) == _attribute(node, "axis", 0)):
+            return None
+        self.unbuildable.add(first.output[0])
+        result = _like(node, node.op_type, [first.input[0], *node.input[1:]], node)
+        result.domain = OWN_DOMAIN
+        result.attribute.append(onnx.helper.make_attribute("include_self", 0))
+        return result

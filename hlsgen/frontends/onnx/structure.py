@@ -16,7 +16,7 @@ from .rewrites import rewritten
 
 
 def group_of(node: onnx.NodeProto) -> str | None:
-    return OPERATORS[node.op_type].group if node.op_type in OPERATORS else None
+    return OPERATORS[node.op_type].counts_as if node.op_type in OPERATORS else None
 
 
 class Structure:
@@ -31,7 +31,7 @@ class Structure:
             if name in self.known and not (self.known[name] * 2.0**type.fraction % 1).any()
         }
         """For the constants that are annotated with a type, its step."""
-        self.nodes = rewritten(list(proto.graph.node), self.known, opset_of(proto, ""))
+        self.nodes = rewritten(proto.graph, self.known, opset_of(proto, ""))
         self.outputs = [info.name for info in proto.graph.output]
         self.constants = set(self.known)
         self.reading_nodes: dict[str, list[onnx.NodeProto]] = defaultdict(list)

@@ -79,6 +79,7 @@ class OnnxModel:
         nodes = list(proto.graph.node)
         self.probabilities: Collection[str] = _probabilities(nodes)
         self.steps: Collection[str] = {name for node in nodes if _is_step(node) for name in node.output}
+        self.steps = {*self.steps, *(node.output[-1] for node in nodes if node.op_type == "TopK")}
         self.squashed: Collection[str] = sorted({node.input[0] for node in nodes if node.op_type in _SQUASHING})
         self._dtypes = {
             info.name: onnx.helper.tensor_dtype_to_np_dtype(info.type.tensor_type.elem_type)
@@ -89,7 +90,7 @@ class OnnxModel:
             self._open(proto, inner_tensors)
 
     def _open(self, proto: onnx.ModelProto, inner_tensors: Sequence[str]) -> None:
-        if any(node.domain for node in proto.graph.node):
+        if any(node.domain.startswith("qonnx") for node in proto.graph.node):
             import onnxruntime
             from qonnx.core.modelwrapper import ModelWrapper
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from ...errors import Error
 from ...graph.copy import broadcast_to, joint_shape
-from ...graph.elementwise import Arithmetic, binary, constant, require_fixed
-from ...graph.node import Node
+from ...graph.elementwise import Arithmetic, binary, cast, constant, float_constant, require_fixed
+from ...graph.node import Node, check_shape
+from ...quantize import to_codes
 from ...types import Array, Shape
 
 Encode = Callable[[Array], tuple[Array, int]]
@@ -90,6 +91,15 @@ def real_constant(values: Array, encode: Encode, shape: Shape) -> Node:
     """Integers are their own codes. `encode` gives those of floats."""
     codes, fraction = (values + np.uint8(0), 0) if values.dtype.kind in "biu" else encode(values)
     return constant(codes, fraction, shape)
+
+
+def constant_tensor(values: Array, encode: Encode, like: Node | None = None) -> Node:
+    """A constant that a kernel produces, as opposed to one that an elementwise layer has built in."""
+    check_shape(values.shape)
+    if like is not None and like.type.kind == "float":
+        return float_constant(to_codes(values, like.type)[0], like.type)
+    node = real_constant(values, encode, values.shape)
+    return cast(node, node.type)
 
 
 def combine(kind: Arithmetic, a: Node | Array, b: Node | Array, encode: Encode) -> Node:

@@ -73,7 +73,7 @@ class Samples:
         self.saturated: dict[str, Array] = {}
         """For each layer in whose picked types some samples saturate, which do."""
         self.counts: dict[str, int] = {}
-        """The inputs that are masks or lengths, each with its greatest value."""
+        """The inputs that are masks, lengths or indices, each with its greatest value."""
 
     @property
     def kinds(self) -> list[slice]:
@@ -91,8 +91,8 @@ class Samples:
     def take_for_count(self, x: Node, most: int = 1) -> None:
         """If x comes of one input alone, that is made up of the whole numbers from 0 to `most`."""
         names = {self._names[node] for node in in_order([x]) if node in self._names}
-        if len(names) == 1 and names.isdisjoint(self.counts) and not self.calibration:
-            self.counts[names.pop()] = most
+        if len(names) == 1 and most < self.counts.get(name := names.pop(), math.inf) and not self.calibration:
+            self.counts[name] = most
             self._codes, self.saturated = {}, {}
 
     def values(self, x: Node) -> Array:

@@ -19,6 +19,12 @@ def pair(function, first, second):
     return hlsgen.Model([a, b], {"y": function(a, b)})
 
 
+def indexed(function, shape, count):
+    """With addresses of two bits, so that all are in range."""
+    x, at = hlsgen.Input("x", shape, "int8"), hlsgen.Input("at", (count,), "uint2")
+    return hlsgen.Model([x, at], {"y": function(x, at)})
+
+
 def recurrent():
     weights = {"w": RNG.uniform(-1, 1, (1, 2, 1)), "r": RNG.uniform(-1, 1, (1, 2, 2))}
     return onnx_model([node("RNN", "x w r", hidden_size=2)], {"x": (3, 1, 1)}, constants=weights, opset=13)
@@ -42,6 +48,25 @@ BREAKS = {
         "in.read()...",
         "(in.read(), decltype(in.read())())...",
     ),
+    "embed": (
+        lambda: single(lambda x: hlsgen.take(RNG.integers(-9, 9, (4, 6)), x, 0), (5,), "uint2"),
+        {"lanes": 2},
+        "self.addresses, self.beat.value)",
+        "self.addresses, 0)",
+    ),
+    "gather": (
+        lambda: indexed(lambda x, at: x[at], (4, 2), 5),
+        {},
+        "word[i] = ram[address][i]",
+        "word[i] = ram[address][i ^ 1]",
+    ),
+    "scatter": (
+        lambda: indexed(lambda x, at: hlsgen.scatter(np.zeros((4, 2), int), at, x, reduce="sum"), (9, 2), 9),
+        {},
+        "merged<CFG>(earlier[i], next.values[i])",
+        "next.values[i]",
+    ),
+    "top_k": (lambda: single(lambda x: hlsgen.top_k(x, 3), (2, 7)), {"lanes": 2}, "? values[above] :", "? value :"),
     "fork": (lambda: single(lambda x: x + x.T, (4, 4)), {}, "out.write(beat);", "out.write(beat), beat[0] = beat[1];"),
     "matmul": (
         lambda: pair(lambda a, b: a @ b, (3, 4), (4, 2)),

@@ -134,7 +134,7 @@ def test_a_huge_constant_is_refused_before_it_is_made(op, constants, monkeypatch
 
 @pytest.mark.parametrize(
     ("op", "domain", "has_standard_opset"),
-    [("Inverse", "com.microsoft", True), ("Gelu", "com.microsoft", True), ("Scaler", "ai.onnx.ml", False)],
+    [("Inverse", "com.microsoft", True), ("Attention", "com.microsoft", True), ("Scaler", "ai.onnx.ml", False)],
 )
 def test_a_foreign_domain_is_named(op, domain, has_standard_opset):
     model = onnx_model([node(op, "x", domain=domain)], {"x": (2, 2)})

@@ -1,6 +1,7 @@
 """The ONNX reader against onnxruntime: what it computes, and what it rejects."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -196,8 +197,8 @@ def test_pad_with_an_infinity():
 
 
 def test_nodes_after_a_refused_one_are_checked_too():
-    nodes = [node("Sin", "x", "a"), node("Transpose", "a", "b"), node("Clip", "a b", "c"), node("Tile", "c r")]
-    with pytest.raises(hlsgen.Error, match=r"(?s)3 nodes.*\(Sin\).*\(Clip\).*cut the model.*\(Tile\): repeats"):
+    nodes = [node("Asin", "x", "a"), node("Transpose", "a", "b"), node("Clip", "a b", "c"), node("Tile", "c r")]
+    with pytest.raises(hlsgen.Error, match=r"(?s)3 nodes.*\(Asin\).*\(Clip\).*cut the model.*\(Tile\): repeats"):
         graph_of(onnx_model(nodes, {"x": (3, 5)}, constants={"r": [2]}), calibration=np.ones((3, 5)))
 
 
@@ -240,7 +241,7 @@ def test_an_operator_from_another_module_is_listed(monkeypatch):
 
 def test_each_layer_is_read_once_when_an_input_is_widened(monkeypatch):
     reads, original = [], registry.OPERATORS["MatMul"]
-    counting = registry.Operator(lambda call: reads.append(1) or original.handler(call), original.group, "")
+    counting = replace(original, handler=lambda call: reads.append(1) or original.handler(call))
     monkeypatch.setitem(registry.OPERATORS, "MatMul", counting)
     layers = [plain("Flatten", "x", "a"), quant("a", "q", 4.0, 8, signed=0), plain("MatMul", "q w")]
     graph = graph_of(chain(layers, (1, 5), w=np.ones((5, 3))))

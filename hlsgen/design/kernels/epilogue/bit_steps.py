@@ -1,7 +1,8 @@
-"""The epilogue's statements for the primitives of graph/logic.py, graph/bits.py and graph/cast_each.py."""
+"""The epilogue's statements for the primitives of logic.py, bits.py, cast_each.py and indexed.py in graph/."""
 
 from ....graph.bits import BitLength, Field, Mantissa, Shift
 from ....graph.cast_each import CastEach
+from ....graph.indexed import Address
 from ....graph.logic import Compare, Magnitude, Select
 from ....graph.node import Node
 from ....types import signed_bits
@@ -88,3 +89,11 @@ def _cast_each(op: CastEach, node: Node, lane: Lane, bits: int) -> str:
         lane.uses("comparator", max(bits - op.dropped(node) - node.type.width, 1))
         lane.uses("multiplexer", node.type.width)
     return f"nnet::shift_down<{op.dropped(node)}, nnet::TRN, {integer}>({fitted})" if op.dropped(node) else fitted
+
+
+@expression.register
+def _address(op: Address, node: Node, lane: Lane, bits: int) -> str:
+    lane.uses("comparator", node.inputs[0].type.width)
+    lane.uses("adder", node.type.width)
+    arguments = f"{op.size}, {str(op.picked).lower()}, {integer_of(bits).text}"
+    return f"nnet::to_address<{arguments}>({lane.value(node.inputs[0], bits)})"

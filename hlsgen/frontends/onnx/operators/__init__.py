@@ -1,0 +1,1 @@
+"""Handlers of ONNX operators. Each module is one group of `hlsgen ops`."""

@@ -1,0 +1,1 @@
+"""Gathers and scatters with indices from data, for every front end."""
