@@ -14,6 +14,7 @@ from .samples import host
 from .samples.encoding import encode_inputs
 from .sim import refusals
 from .sim.simulator import Simulator
+from .sim.unusual import check_unusual
 from .store.contents import Contents, PathLike, open_contents
 from .store.folder import check_writable, in_use
 from .store.manifest import MANIFEST, read_manifest
@@ -78,7 +79,7 @@ class Project:
             is_clear = isinstance(firmware, Simulator) and firmware.kind == "portable" and not firmware.saturated
             if not is_clear and refusals.can_saturate(contents.graph):
                 refusals.run_golden(contents.graph, batch.arrays)
-            refusals.check_small_results(contents, batch.arrays, results)
+            check_unusual(contents, batch.arrays, results)
             return batch.returned(results)
 
     def golden(self, x: Any) -> Any:
@@ -86,7 +87,7 @@ class Project:
         batch, graph = self._contents.batch(x), self._contents.graph
         refusals.check_ports(graph, batch.arrays)
         results = refusals.run_golden(graph, batch.arrays)
-        refusals.check_small_results(self._contents, batch.arrays, results)
+        check_unusual(self._contents, batch.arrays, results)
         return batch.returned(results)
 
     def trace(self, x: Any) -> dict[str, Array]:

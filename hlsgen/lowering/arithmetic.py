@@ -16,7 +16,7 @@ from .functions.tables import smooth_table
 from .precision.constants import FLOAT32_BITS, Encode, clip, combine, exact_codes, nearest_codes, scaled_codes
 from .precision.scales import exponents_of, levelled
 
-_WIDEST_FACTOR = 36
+WIDEST_FACTOR = 36
 _WIDEST_RESULT = 48
 _WIDEST_OF_TWO = 31
 _LARGEST_ZERO_POINT = 1 << 16
@@ -77,7 +77,7 @@ def build(function: Pointwise, x: Node, encode: Encode, accuracy: Accuracy = BET
     if function.kind == "clip":
         return clip(x, function.a, function.b, partial(_addend, x=x))
     if function.kind == "affine":
-        width = _WIDEST_RESULT if exact_codes(function.a, 2) else _WIDEST_FACTOR
+        width = _WIDEST_RESULT if exact_codes(function.a, 2) else WIDEST_FACTOR
         product = combine("multiply", narrowed(x, width, float(np.abs(function.a).max()) or 1), function.a, encode)
         return combine("add", product, function.b, partial(_addend, x=product))
     x = narrowed(x)
@@ -93,7 +93,7 @@ def leaky_relu(x: Node, slope: Array, encode: Encode) -> Node:
     return binary("add", relu(x), combine("multiply", clip_codes(x, None, 0, 0), slope, encode))
 
 
-def narrowed(x: Node, width: int = _WIDEST_FACTOR, gain: float = 1) -> Node:
+def narrowed(x: Node, width: int = WIDEST_FACTOR, gain: float = 1) -> Node:
     """`x` in at most `width` bits, where `gain` times x is the real value.
 
     Low bits go first, but half the width stays for the real value's fraction. Layers with no quantizer
@@ -118,7 +118,7 @@ def factor_codes(values: Array, room: int = 0) -> tuple[Array, int]:
 
 def _addend(values: Array, x: Node) -> tuple[Array, int]:
     """Exact if that is no finer than the sum can use. A large entry does not cost the others their fraction."""
-    finest = min(max(x.type.fraction, _WIDEST_FACTOR - x.type.integer), scaled_codes(values, 60)[1])
+    finest = min(max(x.type.fraction, WIDEST_FACTOR - x.type.integer), scaled_codes(values, 60)[1])
     exact = exact_codes(values, _WIDEST_RESULT)
     if exact and exact[1] <= finest:
         return exact

@@ -63,7 +63,7 @@ def _figures(
     far = int((by_sample > 1).sum())
     worst = comparison.worst_samples(graph, by_sample)[: max(far, 4) if far else 1]
     traced = {name: values[worst] for name, values in inputs.items()}
-    codes, opened = _codes_of(graph, inputs, worst), graph.opened()
+    codes, opened = codes_of(graph, inputs, worst), graph.opened()
     layers = comparison.layer_errors(opened, source, traced, codes)
     flips = comparison.explaining_flips(opened, layers, codes, far, len(by_sample), limit) if far else None
     largest = max(map(comparison.largest, theirs.values()))
@@ -89,7 +89,7 @@ def _figures(
     }
 
 
-def _codes_of(graph: ModelGraph, inputs: Mapping[str, Array], numbers: Array) -> dict[str, Array]:
+def codes_of(graph: ModelGraph, inputs: Mapping[str, Array], numbers: Array) -> dict[str, Array]:
     """Of these samples, with the state that the golden model has before each."""
     if not graph.state:
         return encode_inputs(graph, {name: values[numbers] for name, values in inputs.items()})[0]

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Mapping
+from functools import lru_cache
 
 import numpy as np
 
@@ -10,9 +11,7 @@ from ..errors import Error, about
 from ..graph import golden
 from ..graph.layers import ModelGraph
 from ..lowering.indexing.in_range import check_index_ports, check_indices
-from ..lowering.precision import comparison
 from ..lowering.precision.comparison import SourceModel
-from ..lowering.precision.state import source_inputs
 from ..samples.encoding import encode_inputs
 from ..samples.host import check_carried
 from ..store.contents import Contents
@@ -20,18 +19,21 @@ from ..types import Array
 
 FEWEST_TO_TELL = 8
 """Fewer values of an output may all be small by chance."""
-_FAR_PAST_ACCURACY = 2
-_MOST_COMPARED = 16
 _REMEDY = "convert with `calibration` samples such as these, or name a `precision` for that layer"
 
 
 def source_of(contents: Contents) -> SourceModel:
-    from ..frontends.sources import open_source
-
     assert contents.source_file
     with about(contents.source_file):
         data = (contents.folder / contents.source_file).read_bytes()
-    return open_source(contents.source_file, data, contents.graph)
+    return _opened(contents.source_file, data, contents.graph)
+
+
+@lru_cache(maxsize=1)
+def _opened(file: str, data: bytes, graph: ModelGraph) -> SourceModel:
+    from ..frontends.sources import open_source
+
+    return open_source(file, data, graph)
 
 
 def check_ports(graph: ModelGraph, inputs: Mapping[str, Array]) -> None:
@@ -89,39 +91,3 @@ def accepted(graph: ModelGraph, inputs: Mapping[str, Array]) -> Array:
     if graph.state:
         return numbers[: bisect_left(range(len(numbers)), True, key=lambda at: not is_accepted(slice(at + 1))) or None]
     return np.array([at for at in numbers if is_accepted(slice(at, at + 1))] or numbers)
-
-
-def check_small_results(contents: Contents, inputs: Mapping[str, Array], results: Mapping[str, Array]) -> None:
-    """Results far smaller than those of the made-up samples may be lost in rounding. Only then is the source run."""
-    picks = contents.graph.picks
-    if picks.calibration or not picks.accuracy:
-        return
-    limit = _FAR_PAST_ACCURACY * picks.accuracy
-    sizes = {
-        each.name: size
-        for each in picks.outputs
-        if not each.is_probability and results[each.name].size >= FEWEST_TO_TELL
-        if limit * (size := comparison.largest(results[each.name])) < each.error <= picks.accuracy * each.scale
-    }
-    if not sizes:
-        return
-    # Zeros are how users try a design out, and they show nothing of the data's size.
-    is_data = np.any([values.reshape(len(values), -1).any(1) for values in inputs.values()], axis=0)
-    numbers = np.flatnonzero(is_data)[:_MOST_COMPARED]
-    if not numbers.size:
-        return
-    try:
-        source = source_of(contents)
-        inputs = {name: values[: numbers[-1] + 1] for name, values in inputs.items()}
-        inputs = source_inputs(source, contents.graph, inputs)
-        theirs = source.run({name: values[numbers] for name, values in inputs.items()}, list(sizes))
-    except Error:  # the conversion has then measured without it
-        return
-    for name, size in sizes.items():
-        error = comparison.errors(results[name][numbers], theirs[name]).max()
-        size = max(size, comparison.largest(theirs[name]))
-        if error > limit * size:
-            raise Error(
-                f"output {name!r}: its values, of up to {size:.3g}, vanish in the types that were picked for far "
-                f"larger ones, and are off by {error:.2g}; convert with `calibration` samples such as these"
-            )

@@ -13,7 +13,7 @@ from support.oracles import graph_of
 
 import hlsgen
 from hlsgen.graph.network import Dense
-from hlsgen.sim import refusals
+from hlsgen.sim import refusals, unusual
 from hlsgen.types import parse_type
 
 NAMED = "fixed<16,6,RND_CONV,SAT>"
@@ -191,6 +191,11 @@ REFUSED = {
         floats(-20, -21),
         "layer 'y': .* vanish",
     ),
+    "small inputs that a normalization enlarges": (
+        written("y = LayerNormalization x g", (2, 12), g=np.full(12, 1.1)),
+        (np.sin(np.arange(24).reshape(2, 12)) / 100 + 0.5).astype("f4"),
+        "output 'y': .* at or before layer 'y'",
+    ),
     "small results": (
         written("y = MatMul x w", (8, 2), w=[[1000.3], [0.01]]),
         np.stack([np.zeros(8), np.linspace(1, 2, 8)], 1).astype("f4"),
@@ -213,12 +218,31 @@ def test_samples_that_saturate_or_vanish_are_refused_and_right_after_calibration
 
 
 def test_predict_runs_the_golden_model_only_to_name_a_layer_that_saturates(tmp_path, monkeypatch):
-    project, runs = hlsgen.convert(written("y = Exp x", (3,)), tmp_path), []
-    monkeypatch.setattr(refusals, "run_golden", lambda *given: runs.append(given))
-    project.predict(floats(1, 2, 3))
+    project = hlsgen.convert(written("y = Exp x", (3,)), tmp_path)
+    with pytest.raises(hlsgen.Error, match=r"layer 'y': 1 value\(s\) saturate"):
+        project.predict(floats(1, 20, 3))
+    monkeypatch.delattr(refusals, "run_golden")
+    np.testing.assert_allclose(project.predict(floats(1, 2, 3)), np.exp([1, 2, 3]), rtol=0.01)
+
+
+def test_only_unusual_samples_cost_a_run_of_the_source(tmp_path, monkeypatch):
+    project, runs = hlsgen.convert(written("a = Add x b; y = Tanh a", (4,), b=0.3), tmp_path), []
+    monkeypatch.setattr(unusual, "source_of", lambda contents: runs.append(contents) or refusals.source_of(contents))
+    x = np.random.default_rng(0).uniform(-1, 1, (200, 4))
+    for usual in (x, np.abs(x), x * 2, x * 0):
+        project.golden(usual)
     assert not runs
-    project.predict(floats(1, 20, 3))
-    assert runs
+    for other in (x * 8, x * [1, 1, 1, 0.1], x[0] / 9):
+        project.golden(other)
+    assert len(runs) == 3
+
+
+@pytest.mark.parametrize("function", ["Elu", "LeakyRelu"])
+def test_a_wide_operand_of_an_activation_keeps_the_range_of_its_samples(tmp_path, function):
+    model = written(f"a = Mul x g; b = Add a c; y = {function} b", (2,), g=[3e6, 0.7], c=[1e-5, 1e-5])
+    x = RNG.normal(size=(40, 2)).astype("f4")
+    got, expected = hlsgen.convert(model, tmp_path, calibration=x).golden(x), [source_gives(model, each) for each in x]
+    assert np.abs(got - expected).max() < 0.01 * np.abs(expected).max()
 
 
 def test_products_with_no_quantizer_between_them_are_refused_where_they_saturate(tmp_path):

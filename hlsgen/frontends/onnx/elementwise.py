@@ -13,9 +13,11 @@ from ...graph.logic import absolute
 from ...graph.node import Node, check_shape
 from ...graph.real import FloatOperation, Pointwise, RealTensor, pointwise
 from ...lowering import tensors
-from ...lowering.arithmetic import build, materialize
+from ...lowering.arithmetic import WIDEST_FACTOR, build, materialize
+from ...lowering.functions.chains import FITTED
 from ...lowering.functions.powers import integer_quotient
 from ...lowering.precision.constants import reciprocal
+from ...lowering.precision.narrowing import narrow
 from ...lowering.precision.scales import exponents_of
 from ...types import BOOL, Array, parse_type
 from .functions import divide_by_tensor
@@ -130,6 +132,8 @@ def clip(call: Call) -> RealTensor:
 
 def _activate(call: Call, function: Pointwise, value: RealTensor | None = None) -> RealTensor:
     def built(x: Node) -> Node:
+        if call.precision.is_sampled and function.kind not in FITTED:
+            x = narrow(call.precision, x, WIDEST_FACTOR)
         result = build(function, x, call.precision.factors, call.accuracy)
         return round_to(result, max(x.type.fraction, call.precision.fraction + 4, _KEPT_FRACTION))
 

@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 
 from ...errors import Error
-from ...onnx_tools import plain_session
+from ...onnx_tools import plain_session, tensor_values
 from ...progress import working
 from ...types import Array
 
@@ -70,10 +70,22 @@ def _check_pool(node: onnx.NodeProto) -> None:
         )
 
 
+def _widen_bfloat16(graph: onnx.GraphProto) -> None:
+    """To float32. With its 8 bits, the source's own roundings would use up `accuracy`."""
+    narrow, wide = onnx.TensorProto.BFLOAT16, onnx.TensorProto.FLOAT
+    for info in (*graph.input, *graph.output, *graph.value_info):
+        if info.type.tensor_type.elem_type == narrow:
+            info.type.tensor_type.elem_type = wide
+    for tensor in (*graph.initializer, *(each.t for node in graph.node for each in node.attribute)):
+        if tensor.data_type == narrow:
+            tensor.CopyFrom(onnx.numpy_helper.from_array(tensor_values(tensor).astype(np.float32), tensor.name))
+
+
 class OnnxModel:
     def __init__(self, data: bytes, inner_tensors: Sequence[str]) -> None:
         """`run` can give the model's outputs, and these tensors."""
         proto = onnx.load_model_from_string(data)
+        _widen_bfloat16(proto.graph)
         for node in proto.graph.node:
             _check_pool(node)
         nodes = list(proto.graph.node)

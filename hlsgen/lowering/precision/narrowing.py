@@ -23,7 +23,7 @@ def within_limits(precision: Precision, build: Callable[[Narrow], _Result]) -> _
     except TooWide:
         for width in _OPERAND_WIDTHS:
             try:
-                return build(partial(_narrow, precision, width=width))
+                return build(partial(narrow, precision, width=width))
             except TooWide:
                 continue
         raise
@@ -40,12 +40,12 @@ def output(precision: Precision, name: str, x: Node) -> Node:
             origin = origin.inputs[0]
         if x.type.width - x.type.signed > _OUTPUT_WIDTH and not isinstance(origin.op, Source | Cast):
             precision.enter_layer()
-            x = _narrow(precision, x, _OUTPUT_WIDTH)
+            x = narrow(precision, x, _OUTPUT_WIDTH)
     x.type.value_dtype  # noqa: B018  (refuses a type that no dtype holds)
     return x
 
 
-def _narrow(precision: Precision, x: Node, width: int) -> Node:
+def narrow(precision: Precision, x: Node, width: int) -> Node:
     """Low bits go first, and then the high bits saturate. Integers stay whole, since users count on their every bit."""
     if x.type.width <= width or x.type.fraction == 0:
         return x

@@ -34,7 +34,7 @@ def channel_points(peaks: Array, counts: Array) -> Array:
 
     The largest of n values is m bits below its usual size once in 2**(m * n), so few values get a wide margin.
     """
-    margin = 2 + np.ceil(12 / np.maximum(counts, 1)).astype(np.int64)
+    margin = 3 + np.ceil(12 / np.maximum(counts, 1)).astype(np.int64)
     below = np.where(peaks > 0, np.minimum(np.frexp(peaks)[1] + margin - exponent(float(peaks.max())), 0), 0)
     return below if below.min() <= -_LEAST_GAIN else np.zeros_like(below)
 

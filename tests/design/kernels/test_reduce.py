@@ -66,7 +66,8 @@ def test_means(tmp_path):
     assert results["fine"] == 1 / 64
     np.testing.assert_array_equal(results["kept"], np.rint(data["thirds"].mean(1) * 4) / 4)
     np.testing.assert_array_equal(results["named"], np.rint(data["thirds"].mean(1) * 2) / 2)
-    assert results["wide"] * 8 == (16 * sum(data["wide"]) + 7) // 14
+    steps = 2 ** project._contents.graph.outputs["wide"].type.fraction
+    assert steps >= 8 and results["wide"] * steps == (2 * steps * sum(data["wide"]) + 7) // 14
     assert project.verify().passed
     assert "/" not in "".join(
         line.split("//")[0]

@@ -1,0 +1,108 @@
+"""Samples unlike those on which the picked types rest: a few are compared with the source, and refused if far."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ..errors import Error
+from ..graph.layers import Measured, ModelGraph
+from ..lowering.precision import comparison
+from ..lowering.precision.comparison import SourceModel
+from ..lowering.precision.state import source_inputs
+from ..store.contents import Contents
+from ..types import Array
+from .accuracy import codes_of
+from .refusals import FEWEST_TO_TELL, source_of
+
+_LEAST_SPREAD, _MOST_SIZE = 0.2, 2
+"""Of usual inputs, where the range that the conversion saw is from -1 to 1."""
+_SMALL_OUTPUT_LEEWAY = 2
+"""Times `accuracy`, for an output that is smaller here than the conversion saw it."""
+_FEWEST_IN_CHANNEL = 16
+_FEWEST_COMPARED, _MOST_COMPARED = 16, 256
+_VALUES_LOOKED_AT, _VALUES_COMPARED = 1 << 16, 1 << 20
+
+
+def check_unusual(contents: Contents, inputs: Mapping[str, Array], results: Mapping[str, Array]) -> None:
+    """Usual samples cost no run of the source."""
+    graph, count = contents.graph, len(next(iter(inputs.values())))
+    if not (graph.picks.accuracy and graph.picks.outputs and count):
+        return
+    size = sum(x.size for x in graph.inputs.values())
+    looked_at = np.arange(0, count, max(count // max(_VALUES_LOOKED_AT // size, _FEWEST_COMPARED), 1))
+    some = {name: values[looked_at] for name, values in inputs.items()}
+    in_units = _in_units_of_range(graph, some)
+    has_small_output = any(
+        _allowed(graph, each, results[each.name], 0) < each.error <= graph.picks.accuracy * each.scale
+        for each in graph.picks.outputs
+    )
+    # Zeros are how users try a design out, and they show nothing of the data's size.
+    is_data = np.any([values.reshape(len(values), -1).any(1) for values in some.values()], axis=0)
+    if not is_data.any() or not (has_small_output or any(map(_is_unusual, in_units))):
+        return
+    spreads = sum((x.reshape(len(x), -1).std(1) for x in in_units), np.zeros(len(looked_at)))
+    by_spread = looked_at[is_data][np.argsort(spreads[is_data])]
+    try:
+        source = source_of(contents)
+        numbers = np.arange(count)[:_FEWEST_COMPARED] if graph.state else _at_both_ends(by_spread, graph, source)
+        compared = source_inputs(source, graph, {name: values[numbers] for name, values in inputs.items()})
+        theirs = source.run(compared, list(results))
+    except Error:  # the conversion has then measured without it
+        return
+    for output in graph.picks.outputs:
+        ours, largest = results[output.name], comparison.largest(theirs[output.name])
+        errors = comparison.errors(ours[numbers], theirs[output.name]).max(1)
+        far = np.flatnonzero(errors > _allowed(graph, output, ours, largest))
+        if far.size and (layer := _culprit(graph, source, compared, far, count)):
+            raise Error(
+                f"output {output.name!r}: it is off by {errors.max():.2g} for values of up to {largest:.3g}, as "
+                f"details vanish in types that were picked for other samples, at or before layer {layer!r}; "
+                "convert with `calibration` samples such as these"
+            )
+
+
+def _in_units_of_range(graph: ModelGraph, inputs: Mapping[str, Array]) -> list[Array]:
+    """The inputs whose types were picked."""
+    ranges, found = dict(zip(graph.inputs, graph.picks.calibration, strict=False)), []
+    for name, x in graph.inputs.items():
+        if x.op.picked and name not in dict(graph.picks.counts):
+            low, high = ranges.get(name, (-1.0, 1.0))
+            found.append((2 * inputs[name].astype(np.float64) - low - high) / np.where(high > low, high - low, np.inf))
+    return found
+
+
+def _is_unusual(values: Array) -> bool:
+    """Whether all of them, or one channel along some axis, vary far less than usual, or are far larger."""
+    axes = set(range(values.ndim))
+    channels = [axes - {axis} for axis in axes - {0} if values.size >= _FEWEST_IN_CHANNEL * values.shape[axis]]
+    for pooled in map(tuple, (axes, *channels)):
+        spreads, sizes = values.std(pooled), np.abs(values).mean(pooled)
+        if np.any((sizes > _MOST_SIZE) | ((sizes > 0) & (spreads < _LEAST_SPREAD))):
+            return True
+    return False
+
+
+def _allowed(graph: ModelGraph, output: Measured, ours: Array, largest_of_source: float) -> float:
+    """The error that the output may have."""
+    assert graph.picks.accuracy
+    size = max(comparison.largest(ours), largest_of_source)
+    if output.is_probability or graph.picks.calibration or ours.size < FEWEST_TO_TELL:
+        return graph.picks.accuracy * max(size, output.scale)
+    return graph.picks.accuracy * max(size, min(output.scale, _SMALL_OUTPUT_LEEWAY * size))
+
+
+def _at_both_ends(numbers: Array, graph: ModelGraph, source: SourceModel) -> Array:
+    """As many as are cheap to run. Quantizers, which are steps, need an executor that is slow."""
+    size = sum(node.size for node in graph.nodes)
+    most = _FEWEST_COMPARED if source.steps else np.clip(_VALUES_COMPARED // size, _FEWEST_COMPARED, _MOST_COMPARED)
+    return numbers if len(numbers) <= most else np.r_[numbers[: most // 2], numbers[-most // 2 :]]
+
+
+def _culprit(graph: ModelGraph, source: SourceModel, inputs: Mapping[str, Array], far: Array, count: int) -> str | None:
+    """The first layer that is off on the far samples, of `count`. None if steps that flip at a tie explain it."""
+    assert graph.picks.accuracy
+    limit, codes = graph.picks.accuracy, codes_of(graph, inputs, far)
+    layers = comparison.layer_errors(graph.opened(), source, {name: x[far] for name, x in inputs.items()}, codes)
+    if comparison.explaining_flips(graph.opened(), layers, codes, len(far), count, limit):
+        return None
+    return next((each.name for each in layers if each.share > limit), list(graph.layers)[-1])
