@@ -15,8 +15,14 @@ IO_TYPES = ("io_stream", "io_parallel")
 
 Count = Annotated[int, msgspec.Meta(ge=1, le=1 << 30)]
 Packing = Literal["rows", "dense"]
+Multiplier = Literal["auto", "dsp", "lut"]
 Framing = Literal["marks", "count"]
-_CHOICES = {"io_type": IO_TYPES, "packing": get_args(Packing), "framing": get_args(Framing)}
+_CHOICES = {
+    "io_type": IO_TYPES,
+    "packing": get_args(Packing),
+    "framing": get_args(Framing),
+    "multiplier": get_args(Multiplier),
+}
 _Struct = TypeVar("_Struct", bound=msgspec.Struct)
 
 
@@ -24,6 +30,9 @@ class LayerOptions(msgspec.Struct, frozen=True, omit_defaults=True):
     precision: str | None = None
     lanes: Count | None = None
     reuse_factor: Count | None = None
+    simd: Count | None = None
+    pe: Count | None = None
+    multiplier: Multiplier | None = None
     kernel: str | None = None
     weight_precision: str | None = None
     patterns: dict[str, str] = {}

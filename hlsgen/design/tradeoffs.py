@@ -59,3 +59,8 @@ SMALL_TENSOR = 1 << 16
 """Up to so many elements, a kernel that works from tables is quick to plan, and so always competes."""
 LARGEST_GROUP = 4096
 """That kernel moves small blocks several at a time, up to so many elements, so that beats need not end with them."""
+
+# ---- Products
+
+LUTS_WORTH_A_DSP = 48
+"""While the part has DSPs left. It is far below their ratio on a part, since a DSP that no product takes lies idle."""

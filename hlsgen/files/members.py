@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, Literal
 
-from ..design.model.config import Rom, Spelt, Symbol
+from ..design.model.config import Function, Rom, Spelt, Symbol
 from ..design.model.design import Layer
 from ..design.model.epilogue import LaneFunction
 from ..options import Options
@@ -24,7 +24,7 @@ _MOST_VALUES = 20
 
 @dataclass(frozen=True)
 class Member:
-    kind: Literal["constant", "typedef", "list", "rom", "struct", "apply"]
+    kind: Literal["constant", "typedef", "list", "rom", "struct", "apply", "function"]
     name: str
     value: Any
     type: str = ""
@@ -67,6 +67,8 @@ def member(name: str, value: Any, owner: str) -> Member:
             has_rows = entries.ndim == 2 and len(entries) > 1
             pragma = ("NNET_ROM_BANKS" if banked else "NNET_ROM") if has_rows else ""
             return Member("rom", name, Table(f"{owner}_{name}_table", entries, pragma, counted))
+        case Function():
+            return Member("function", name, value, f"{owner}_{name}")
         case LaneFunction(result_t, lanes, tables=tables):
             values = {"result_t": result_t, "lanes": lanes, **tables}
             own = [member(key, each, f"{owner}_{name}") for key, each in values.items()]
@@ -120,7 +122,12 @@ class LayerText:
 
     @property
     def tables(self) -> list[Table]:
-        return list(_tables_in(self.config + self.epilogue))
+        return [each.value for each in _members_in(self.config + self.epilogue) if each.kind == "rom"]
+
+    @property
+    def functions(self) -> list[Member]:
+        """Like the tables, they stand in the layer's file of constants. Each has its struct's name as its type."""
+        return [each for each in _members_in(self.config) if each.kind == "function"]
 
     @property
     def widest_table_word(self) -> int:
@@ -128,9 +135,6 @@ class LayerText:
         return max((8 * table_dtype(entries).itemsize * entries.shape[-1] for entries in words), default=0)
 
 
-def _tables_in(members: list[Member]) -> Iterator[Table]:
+def _members_in(members: list[Member]) -> Iterator[Member]:
     for each in members:
-        if each.kind == "rom":
-            yield each.value
-        elif each.kind == "struct":
-            yield from _tables_in(each.value)
+        yield from _members_in(each.value) if each.kind == "struct" else [each]

@@ -99,7 +99,7 @@ def render_project(
     texts |= {
         f"firmware/weights/{text.layer.identifier}.h": weights.render(values, text=text)
         for text in layers
-        if text.tables
+        if text.tables or text.functions
     }
     library = [*kernel_headers, backend.platform_header, *_OWN_PLATFORMS, "sim/bridge.h"]
     library += ["sim/bench.h"] if options.streams else []

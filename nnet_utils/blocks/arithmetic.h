@@ -115,6 +115,21 @@ struct by_multiplier : plain_terms {
     template <class T, class W> static NNET_INLINE T term(T x, W weight) { return x * T(weight); }
 };
 
+// The same, where it is not left to the tool what the multiplier is built of.
+struct in_dsps : plain_terms {
+    template <class T, class W> static NNET_INLINE T term(T x, W weight) {
+        NNET_DSP_PRODUCT(T, product, x, T(weight))
+        return product;
+    }
+};
+
+struct in_luts : plain_terms {
+    template <class T, class W> static NNET_INLINE T term(T x, W weight) {
+        NNET_LUT_PRODUCT(T, product, x, T(weight))
+        return product;
+    }
+};
+
 // For weights of -1, 0 and 1.
 struct by_sign : plain_terms {
     template <class T, class W> static NNET_INLINE T term(T x, W weight) { return with_sign(x, weight); }

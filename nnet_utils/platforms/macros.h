@@ -25,6 +25,25 @@
 #define NNET_KERNEL
 #endif
 
+#ifndef NNET_STRAIGHT // of thousands of lines with no loop and no call: a graph of adders
+#define NNET_STRAIGHT NNET_INLINE
+#endif
+
+// ---- Arithmetic
+
+#ifndef NNET_DSP_PRODUCT // declares `name` as a product that is built of DSP blocks
+#define NNET_DSP_PRODUCT(T, name, a, b) const T name = (a) * (b);
+#endif
+#ifndef NNET_LUT_PRODUCT // or of logic
+#define NNET_LUT_PRODUCT(T, name, a, b) const T name = (a) * (b);
+#endif
+#ifndef NNET_UNSIGNED // declares a `value_t` that needs no sign, and only that many bits
+#define NNET_UNSIGNED(bits, name, x) const value_t name = (x) & value_t((1ULL << (bits)) - 1);
+#endif
+#ifndef NNET_WITHIN // x itself, which is known to lie in that range
+#define NNET_WITHIN(x, low, high) x
+#endif
+
 // ---- Loops that are laid out side by side
 
 #ifndef NNET_UNROLL

@@ -24,6 +24,8 @@ void hw_store(void *ram, int bank, int address, long long value) noexcept;
 }
 #pragma clang attribute pop
 extern "C" __attribute__((const, nothrow)) long long hw_wrap(long long value, int width, bool is_signed);
+extern "C" __attribute__((const, nothrow)) long long hw_within(long long value, long long low, long long high);
+extern "C" __attribute__((const, nothrow)) long long hw_multiply(long long a, long long b, bool in_dsps);
 
 #define NNET_INLINE inline __attribute__((always_inline))
 #ifdef NNET_ONE_MODULE // io_parallel
@@ -32,6 +34,10 @@ extern "C" __attribute__((const, nothrow)) long long hw_wrap(long long value, in
 #define NNET_KERNEL __attribute__((noinline))
 #endif
 #define NNET_UNROLL(i, n) _Pragma("clang loop unroll(full)") for (int i = 0; i < (n); i++)
+#define NNET_DSP_PRODUCT(T, name, a, b) const T name = T(hw_multiply(a, b, true));
+#define NNET_LUT_PRODUCT(T, name, a, b) const T name = T(hw_multiply(a, b, false));
+#define NNET_UNSIGNED(bits, name, x) const value_t name = value_t(hw_within(x, 0, (1ULL << (bits)) - 1));
+#define NNET_WITHIN(x, low, high) hw_within(x, low, high)
 #define NNET_RAM(T, name, lanes, words) nnet::memory<T> name(#name, words);
 #define NNET_DISTANCE(ram, clocks) hw_distance(&ram, clocks);
 #define NNET_KEPT(T, name) T name; nnet::keep(name);

@@ -24,6 +24,12 @@
 
 #define NNET_UNROLL(i, n) _Pragma("unroll") for (int i = 0; i < (n); i++)
 
+#define NNET_PRODUCT_IN(WHAT, T, name, a, b)                                                       \
+    T name;                                                                                        \
+    nnet::fpga::math_dsp_control<nnet::fpga::Preference::WHAT>([&] { name = (a) * (b); });
+#define NNET_DSP_PRODUCT(T, name, a, b) NNET_PRODUCT_IN(DSP, T, name, a, b)
+#define NNET_LUT_PRODUCT(T, name, a, b) NNET_PRODUCT_IN(Softlogic, T, name, a, b)
+
 // An array that only unrolled loops index becomes registers without being told.
 #define NNET_WIRES(T, name, n) [[intel::fpga_register]] T name[n];
 // By default the compiler would round the words up to a power of two, as it needs the lanes to be.

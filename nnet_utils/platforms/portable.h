@@ -4,6 +4,11 @@
 #define NNET_PLATFORMS_PORTABLE_H
 
 #define NNET_KERNEL __attribute__((noinline))
+// g++ would take long to optimize a graph of adders. Told to keep values in registers, it does nearly as well without.
+#if !defined(__clang__) && __cplusplus < 201703L
+#define NNET_STRAIGHT __attribute__((noinline, optimize("O0")))
+#define NNET_UNSIGNED(bits, name, x) register const value_t name = x;
+#endif
 // To a processor, a multiplexer of any size is an index.
 #define NNET_SELECT(i, n, chosen) switch (const int i = (chosen)) default: if (unsigned(i) < unsigned(n))
 

@@ -10,7 +10,7 @@ from support.networks import chain, plain, quantized_mlp
 
 import hlsgen
 from hlsgen.design.model.fabric import SEVEN_SERIES, ULTRASCALE_PLUS
-from hlsgen.design.model.parts import Logic, Memory, Multipliers, multipliers_in
+from hlsgen.design.model.parts import Logic, Memory, Multipliers, multipliers_in, products_in
 from hlsgen.design.resources.devices import find_device
 from hlsgen.design.resources.estimate import estimate
 
@@ -24,7 +24,7 @@ def clocks(design):
 
 
 def multipliers(design):
-    return sum(multipliers_in(layer.parts()) for layer in design.layers)
+    return sum(products_in(layer.parts()) for layer in design.layers)
 
 
 def warning_of(model, **options):
@@ -82,7 +82,7 @@ def test_the_report_adds_up_and_shows_the_part(tmp_path):
     figures = report.to_dict()
     rows = [each["resources"] for each in figures["layers"] + figures["fifos"] + figures["ports"] if each["resources"]]
     assert figures["resources"] == {key: sum(row[key] for row in rows) for key in RESOURCES}
-    assert figures["resources"]["dsp"] == 64 * 64 // 512
+    assert figures["resources"]["dsp"] == 64 * 64 // 512 // 2
     skip = max(figures["fifos"], key=lambda fifo: fifo["bits"])
     assert skip["resources"]["bram18"] * 18_432 >= skip["bits"] >= 127 * 64 * 8
     assert figures["capacity"] == {"lut": 53_200, "ff": 106_400, "bram18": 280, "uram": 0, "dsp": 220}
@@ -90,7 +90,7 @@ def test_the_report_adds_up_and_shows_the_part(tmp_path):
     assert figures["frames_per_second"] == pytest.approx(125e6 / figures["cycles_per_frame"])
     assert re.search(rf"{ZYNQ} +53,200 +106,400 +280 +0 +220", str(report))
     assert "frames a second at 125 MHz" in str(report)
-    assert "<b>DSP</b> 8 of 220" in report.to_html()
+    assert "<b>DSP</b> 4 of 220" in report.to_html()
     widths = re.findall(r"width: ([\d.]+)%", report.to_html().partition("<b>DSP</b>")[2].partition("</div>")[0])
     assert sum(map(float, widths)) == pytest.approx(100 * 8 / 220, abs=0.02)
 
@@ -131,7 +131,7 @@ def test_following_the_warning_makes_a_network_fit(model):
 
 def test_a_network_without_multipliers_is_told_a_target():
     weights = np.random.default_rng(0).integers(-1, 2, (64, 64))
-    model = single(lambda x: x @ weights, (4, 64), "int12")
+    model = single(lambda x: x @ weights, (4, 64), "int24")
     target = re.search(r"LUTs of 17,600.*set `target_cycles` to (\d+)", warning_of(model, part="xc7z010"))[1]
     assert estimate(planned(model, part="xc7z010", target_cycles=int(target)), "xc7z010").total.lut < 17_600
 
@@ -209,9 +209,9 @@ def test_an_8_bit_activation_takes_8_comparators_a_lane_or_one_multiplier():
     assert all(sum(statement.value.count(">=") for statement in each.statements) == 8 for each in searches)
 
 
-@pytest.mark.parametrize(("options", "expected"), [({"reuse_factor": 6}, 36 // 6), ({"io_type": "io_parallel"}, 3 * 6)])
+@pytest.mark.parametrize(("options", "expected"), [({"reuse_factor": 6}, 36 // 6), ({"io_type": "io_parallel"}, 0)])
 def test_zeros_ones_and_powers_of_two_take_no_multiplier(tmp_path, options, expected):
-    """Where weights are built in, only the last case's six threes and sevens need one, for each of three vectors."""
+    """Only the last case needs any, and not where its weights are built in."""
     rng, cases = np.random.default_rng(0), Cases()
     for values in ([-1, 0, 1], [-64, -2, 0, 1, 8]):
         weights = rng.choice(values, (6, 4))
@@ -224,8 +224,8 @@ def test_zeros_ones_and_powers_of_two_take_no_multiplier(tmp_path, options, expe
     assert report["multipliers"] == needed == expected
 
 
-@pytest.mark.parametrize("reuse_factor", [1, 8])
-def test_bipolar_layers_count_agreeing_signs(tmp_path, reuse_factor):
+@pytest.mark.parametrize(("reuse_factor", "product"), [(1, "nnet::by_adders"), (8, "<nnet::by_xnor>")])
+def test_bipolar_layers_count_agreeing_signs(tmp_path, reuse_factor, product):
     rng = np.random.default_rng(0)
     layers = [
         plain("BipolarQuant", "x one", "signs"),
@@ -238,7 +238,7 @@ def test_bipolar_layers_count_agreeing_signs(tmp_path, reuse_factor):
     ]
     model = chain(layers, (1, 24), one=1.0, half=0.5, w0=rng.normal(size=(24, 16)), w1=rng.normal(size=(16, 4)))
     project = hlsgen.convert(model, tmp_path, reuse_factor=reuse_factor)
-    assert (tmp_path / "firmware/parameters.h").read_text().count("nnet::by_xnor product;") == 2
+    assert (tmp_path / "firmware/parameters.h").read_text().count(f"{product} product;") == 2
     assert project.verify(samples=32).source["share_close"] == 1
     report = project.report().to_dict()
     assert report["multipliers"] == report["resources"]["dsp"] == 0

@@ -46,6 +46,17 @@ class Rom:
         return Memory("weights", depth, bits * columns, readers, copies=readers)
 
 
+@dataclass(frozen=True, eq=False)
+class Function:
+    """Straight-line code in the layer's file of constants, which the config calls as `apply(y, x)`."""
+
+    value_t: Spelt
+    inputs: int
+    values: tuple[tuple[int, str, str], ...]
+    """Each one's width, name and expression."""
+    results: tuple[str, ...]
+
+
 def integer_of(bits: int) -> Spelt:
     """The C integer that holds that many bits, the sign included."""
     return Spelt("int" if bits <= 32 else "long long" if bits <= 64 else "nnet::wide")

@@ -133,13 +133,19 @@ class Multipliers:
     """Of the two factors."""
     terms: int | None = None
     """Where the second is one built-in constant: how many powers of two add up to it."""
+    built_of: Literal["dsp", "lut"] | None = None
+    """If the firmware says so."""
+    in_each_dsp: float = 1
 
     def resources(self, fabric: Fabric) -> Resources:
         (narrow, wide), (narrow_port, wide_port) = sorted(self.bits), fabric.multiplier_bits
         if self.terms and (self.terms <= _MOST_TERMS_IN_ADDERS or self.bits[1] > narrow_port + 1):
             return Logic("adder", sum(self.bits) // 3, self.count * (self.terms - 1)).resources(fabric)
-        if narrow + wide < _NARROWEST_PRODUCT_IN_DSP:
-            return Logic("adder", wide + 1, self.count * narrow).resources(fabric)
+        if self.in_each_dsp > 1:
+            registers = Logic("register", narrow + wide, self.count).resources(fabric)
+            return Resources(dsp=round(self.count / self.in_each_dsp)) + registers
+        if self.built_of == "lut" or narrow + wide < _NARROWEST_PRODUCT_IN_DSP:
+            return Logic("adder", wide + 1, self.count * narrow * 3 // 2).resources(fabric)
         slices = _pieces(narrow, narrow_port) * _pieces(wide, wide_port)
         around = Logic("register", narrow + wide, self.count), Logic("adder", narrow, self.count * (slices - 1))
         return Resources(dsp=self.count * slices) + resources_of(around, fabric)
@@ -180,7 +186,22 @@ class Logic:
         return Resources(lut=round(bits * luts), ff=round(bits * ffs))
 
 
-Part = Memory | Multipliers | Logic
+@dataclass(frozen=True)
+class Adders:
+    """`count` graphs of shifts and adds."""
+
+    count: int
+    logic_bits: int
+    value_bits: int
+    levels: int
+    products: int
+    """The multipliers in whose place each stands."""
+
+    def resources(self, fabric: Fabric) -> Resources:
+        return Resources(lut=self.logic_bits, ff=self.value_bits) * self.count
+
+
+Part = Memory | Multipliers | Logic | Adders
 
 
 def shifter(positions: int, bits: int) -> Logic:
@@ -207,3 +228,8 @@ def weight_bits_in(parts: Iterable[Part]) -> int:
 
 def multipliers_in(parts: Iterable[Part]) -> int:
     return sum(part.count for part in parts if isinstance(part, Multipliers))
+
+
+def products_in(parts: list[Part]) -> int:
+    """What `max_multipliers` limits: the multipliers, and those that adders stand for."""
+    return multipliers_in(parts) + sum(part.count * part.products for part in parts if isinstance(part, Adders))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from ...options import Multiplier
 from ...types import Type
 from ..numbers import ceil_div, ceil_power_of_two, divisors
 from ..tradeoffs import BLOCKS_IN_A_RING, BLOCKS_IN_PLACE, GEARBOX_SLACK, SPARE_BEATS
@@ -29,6 +30,9 @@ class Setting:
     lanes_option: int | None = None
     reuse_factor: int | None = None
     target_cycles: int | None = None
+    simd: int | None = None
+    pe: int | None = None
+    multiplier: Multiplier | None = None
 
     @property
     def neighbours(self) -> list[int]:

@@ -15,7 +15,7 @@ from ..model.epilogue import Epilogue
 from ..model.kernel import Kernel
 from ..model.units import Unit
 
-_PLANNED_OPTIONS = ("kernel", "reuse_factor", "lanes")
+_PLANNED_OPTIONS = ("kernel", "reuse_factor", "lanes", "simd", "pe", "multiplier")
 
 
 def shape_text(shape: Shape) -> str:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from ...errors import unknown
 from ...graph.node import Node
 from ...graph.permute import Permute
 from ..kernels import kernels_for
 from ..kernels.epilogue.elementwise import Elementwise
-from ..model.kernel import Plan
+from ..model.fabric import Fabric
+from ..model.kernel import Kernel, Plan
 from ..model.parts import Memory, Part, bits_in, multipliers_in, resources_of
 from ..model.setting import Setting
 from ..tradeoffs import LATENCY_CLOCKS, LATENCY_SHARE, RATE_FOR_LOGIC, RATE_FOR_STORAGE, SMALL_TENSOR, WIDEST_OVER_PORTS
@@ -19,6 +21,7 @@ from .transposes import transpose_plans
 
 FORCEABLE = {"swap": {"swap"}, "reorder": {"reorder"}, "shuffle": {"shuffle"}, "copy": {"shuffle", "wire"}}
 """The kernels that each value of the option `kernel` allows."""
+_Way = TypeVar("_Way")
 
 
 @dataclass(frozen=True)
@@ -94,6 +97,15 @@ def _burst_fifos(plan: Plan, job: Job, arriving: int, leaving: int) -> list[Part
             if (depth := int(burst * (1 - (beats.number + slack) / max(neighbour, 1)))) > 0:
                 parts.append(Memory("ram", depth, beats.lanes * job.result.type.width))
     return parts
+
+
+def cheapest(ways: Sequence[_Way], kernels_of: Callable[[_Way], Iterable[Kernel]], fabric: Fabric) -> _Way:
+    """For kernels that no neighbour constrains."""
+
+    def area(way: _Way) -> int:
+        return resources_of((part for kernel in kernels_of(way) for part in kernel.parts()), fabric).area
+
+    return ways[0] if len(ways) == 1 else min(ways, key=area)
 
 
 def scores_until_ideal(plans: Iterable[Plan], job: Job, setting: Setting) -> list[Score]:

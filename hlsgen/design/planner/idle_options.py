@@ -10,6 +10,8 @@ from .choose import FORCEABLE
 _PURPOSES = {
     "kernel": "it is for transposes in io_stream",
     "reuse_factor": "it is for matrix products and convolutions, which take one each",
+    "multiplier": "it is for matrix products and convolutions",
+    **dict.fromkeys(("simd", "pe"), "it is for matrix products and convolutions in io_stream"),
     "lanes": "it is for layers in io_stream that move or compute values",
 }
 
@@ -30,7 +32,7 @@ def check_idle_options(design: Design, graph: Graph) -> None:
 
 def _could_apply(design: Design, graph: Graph, names: set[str], key: str) -> bool:
     nodes = [node for node in graph.nodes if not names.isdisjoint(node.names)]
-    if key == "reuse_factor":
+    if key in ("reuse_factor", "multiplier") or (key in ("simd", "pe") and design.options.streams):
         return any(node.op.is_matrix_product for node in nodes)
     if not design.options.streams:
         return False

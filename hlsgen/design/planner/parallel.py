@@ -9,6 +9,7 @@ from ...graph.node import Graph, Node
 from ...graph.permute import before_reshapes
 from ...options import Options
 from ..kernels import kernels_for
+from ..kernels.compute.methods import ProductKernel
 from ..kernels.epilogue.elementwise import Elementwise
 from ..kernels.epilogue.lane import plan_epilogue
 from ..model.design import Channel, Design, Port
@@ -17,6 +18,7 @@ from ..model.layout import Layout
 from ..model.target import Target
 from ..model.units import Unit, fuse
 from .assembly import Assembly, summary_of
+from .choose import cheapest
 
 
 def plan_parallel(graph: Graph, options: Options, target: Target) -> Design:
@@ -53,6 +55,9 @@ def plan_parallel(graph: Graph, options: Options, target: Target) -> Design:
             kernel = (
                 Elementwise.running(epilogue, Beats(size, 1)) if epilogue else _unrolled(node, frames, interval, target)
             )
+        if isinstance(kernel, ProductKernel):
+            multiplier = assembly.option(unit.names + followers.get(node, ()), "multiplier")
+            kernel = replace(kernel, products=replace(kernel.products, multiplier=multiplier))
         channels[node] = assembly.channel(unit.names[0], node.type, size, 1)
         assembly.add(unit.names, summary_of(unit), kernel, operands, [channels[node]], epilogue)
     for port in outputs:
@@ -70,16 +75,17 @@ def plan_parallel(graph: Graph, options: Options, target: Target) -> Design:
 
 def _interval(assembly: Assembly, unit: Unit, following: tuple[str, ...]) -> int:
     with about(f"layer {unit.names[0]!r}"):
-        if unit.is_elementwise or not (kernel := kernels_for(unit.result.op)[0]).folds:
+        if unit.is_elementwise or not (kernels := [each for each in kernels_for(unit.result.op) if each.folds]):
             return 1
     options = assembly.options
     by_target = options.target_cycles and options.target_cycles * options.frames_per_call
     asked = assembly.option(unit.names + following, "reuse_factor") or by_target or options.reuse_factor
-    return asked or kernel.clocks_alone(unit.result, options.frames_per_call)
+    return asked or min(kernel.clocks_alone(unit.result, options.frames_per_call) for kernel in kernels)
 
 
 def _unrolled(node: Node, frames: int, interval: int, target: Target) -> Kernel:
-    for kernel in kernels_for(node.op):
-        if unrolled := kernel.unrolled(node, frames, interval, target):
-            return unrolled
+    if kernels := [
+        kernel for each in kernels_for(node.op) if (kernel := each.unrolled(node, frames, interval, target))
+    ]:
+        return cheapest(kernels, lambda kernel: [kernel], target.fabric)
     raise Error(f"the primitive {type(node.op).__name__} has no kernel for io_parallel; use io_stream")

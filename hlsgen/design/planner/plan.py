@@ -19,6 +19,7 @@ from ..resources.devices import fabric_of, find_device
 from ..resources.fit import Folder, misfit
 from .attach import with_interfaces
 from .check import check_design
+from .multipliers import with_multipliers
 from .parallel import plan_parallel
 from .state import with_state
 from .streams import plan_streams
@@ -31,7 +32,7 @@ def plan_design(
 ) -> Design:
     target = replace(target, fabric=fabric_of(part, target.fabric))
     folded = _within_multipliers(graph, options, target) if options.max_multipliers else options
-    design = replace(_kernels(graph, folded, target), options=options)
+    design = replace(with_multipliers(_kernels(graph, folded, target), part), options=options)
     for message in design.warnings:
         warn(message)
     slowest = max(design.layers, key=lambda layer: layer.trips)
@@ -45,7 +46,10 @@ def plan_design(
     if options.streams:
         design = with_depths(with_state(design))
     check_design(design)
-    if (device := find_device(part)) and (problem := misfit(design, device, _folder(graph, options, target))):
+    folded_for = _folder(graph, options, target)
+    if (device := find_device(part)) and (
+        problem := misfit(design, device, cache(lambda cycles: with_multipliers(folded_for(cycles), part)))
+    ):
         warn(problem)
     return design
 

@@ -24,7 +24,7 @@ from ..model.units import Unit, fuse
 from ..tradeoffs import HOPELESS_RATE, STRETCH_CLOCKS, STRETCH_SHARE
 from .assembly import summary_of
 from .budgets import Budgets
-from .choose import Job, all_scores, best, scores_until_ideal
+from .choose import Job, all_scores, best, cheapest, scores_until_ideal
 from .demands import Demands, Reader
 from .ports import port_layout
 from .wiring import Stream, Wiring
@@ -86,10 +86,12 @@ class _Planner:
 
     def _pace(self, unit: Unit) -> int:
         """The clocks that it needs. A kernel that sets the pace is planned here."""
-        node, kernel = unit.result, kernels_for(unit.result.op)[0]
-        if not kernel.sets_pace:
+        node, kernels = unit.result, [kernel for kernel in kernels_for(unit.result.op) if kernel.sets_pace]
+        if not kernels:
             return self._budgets.natural_beats(node)
-        plan = self._paced[unit] = next(kernel.plans(node, self._setting(unit, (), kernel.folds)))
+        setting = self._setting(unit, (), any(kernel.folds for kernel in kernels))
+        plans = [plan for kernel in kernels for plan in kernel.plans(node, setting)]
+        plan = self._paced[unit] = cheapest(plans, lambda plan: plan.kernels, self._target.fabric)
         self._demands.ask(unit, plan.inputs)
         return max(each.trips for each in plan.kernels)
 
@@ -102,6 +104,7 @@ class _Planner:
         options, node, names = self._options, unit.result, self._option_names(unit)
         own_lanes, budget = self._wiring.option(names, "lanes"), self._budgets.clocks(node)
         own_reuse = self._wiring.option(names, "reuse_factor") if folds else None
+        for_products = {key: self._wiring.option(names, key) for key in ("simd", "pe", "multiplier") if folds}
         wanted = self._demands.wanted(node)
         leaving = wanted.beats if wanted else self._budgets.natural_beats(node)
         is_unhurried = options.target_cycles and unit.is_elementwise
@@ -119,6 +122,7 @@ class _Planner:
             lanes_option=own_lanes or options.lanes,
             reuse_factor=own_reuse or (None if options.target_cycles else options.reuse_factor),
             target_cycles=options.target_cycles,
+            **for_products,
         )
 
     def _build(self, unit: Unit) -> Stream:

@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 from ..model.design import Design
 from ..model.fabric import AGILEX, Resources
-from ..model.parts import ULTRA_RAM_BITS, bits_in, multipliers_in
+from ..model.parts import ULTRA_RAM_BITS, bits_in, products_in
 from .devices import DEVICES, Device
 from .estimate import Estimate, estimate
 
 RESOURCE_NAMES = {"lut": "LUTs", "ff": "flip-flops", "bram18": "block RAMs", "uram": "UltraRAMs", "dsp": "DSPs"}
-_SHARES = {"lut": 0.7, "ff": 0.7, "bram18": 0.95, "uram": 1.0, "dsp": 0.95}
+SHARES = {"lut": 0.7, "ff": 0.7, "bram18": 0.95, "uram": 1.0, "dsp": 0.95}
 """Advice aims at these shares of the part, which leaves room for the estimate's error and for routing."""
 _MOST_SLOWDOWN = 1 << 12
 
@@ -95,7 +95,7 @@ def _clocks(design: Design) -> int:
 
 
 def _multipliers(design: Design) -> int:
-    return sum(multipliers_in(layer.parts()) for layer in design.layers)
+    return sum(products_in(layer.parts()) for layer in design.layers)
 
 
 def _folding_that_fits(design: Design, device: Device, folded_for: Folder) -> str | None:
@@ -103,7 +103,7 @@ def _folding_that_fits(design: Design, device: Device, folded_for: Folder) -> st
     if not _folds(design):
         return None
     whole, clocks = device.capacity, _clocks(design)
-    roomy = Resources(**{name: int(count * _SHARES[name]) for name, count in vars(whole).items()})
+    roomy = Resources(**{name: int(count * SHARES[name]) for name, count in vars(whole).items()})
     # FIFOs are slow to size, and the deep ones hold much the same at any folding.
     in_fifos = Resources(bram18=sum(each.bram18 for each in estimate(design, device.name).channels.values()))
 

@@ -115,6 +115,8 @@ def range_of(op: str, detail: Any, operands: Sequence[Range]) -> Range:
         case "wrap":
             low, high = wrapped(a[0], *detail), wrapped(a[1], *detail)
             return (low, high) if high - low == a[1] - a[0] else full_range(*detail)
+        case "within":
+            return intersection(detail, a)
         case "select":
             return operands[1] if a[0] else union(operands[1], b) if a[1] else b
         case "given":

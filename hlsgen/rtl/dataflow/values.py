@@ -4,8 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
-from .ranges import Range, Value, facts_of, full_range, refined_range
+from .ranges import Range, Value, facts_of, full_range, intersection, range_of, refined_range, width_of
 
+INPUTS_OF_A_LUT = 6
 LARGEST_SELECTOR = 255
 _ALL_ZEROS = 128
 _LEVELS_OF_CHOICES = 64
@@ -18,7 +19,7 @@ def _low_zeros(op: str, operands: Sequence[Value]) -> int:
             return sum(zeros)
         case "and":
             return max(zeros)
-        case "add" | "sub" | "or" | "xor" | "wrap":
+        case "add" | "sub" | "or" | "xor" | "wrap" | "within":
             return min(zeros)
         case "select" | "given":
             return min(zeros[1:])
@@ -128,6 +129,32 @@ class Values:
         if b.constant is None and (a.is_bit or b.is_bit):
             return self.select(a, b, self.false) if a.is_bit else self.select(b, a, self.false)
         return a if b.constant == 1 else self.make("mul", a, b)
+
+    def mul_in_dsps(self, a: Value, b: Value) -> Value:
+        return self.make("mul", *self._commutative(a, b), detail="dsp")
+
+    def mul_in_luts(self, a: Value, b: Value) -> Value:
+        """Adds the wider factor once for each bit of the other, unless a table of all products is one LUT deep."""
+        a, b = sorted((a, b), key=lambda x: (x.constant is not None, -width_of(x.range)))
+        bits, signed = width_of(b.range), b.range[0] < 0
+        if width_of(a.range) + bits <= INPUTS_OF_A_LUT:
+            return self.mul(a, b)
+        rows = [self.mul(self.wrap(self.shr(b, self.constant(at)), 1, False), a) for at in range(bits)]
+
+        def total(first: int, end: int) -> Value:
+            if end - first == 1:
+                return rows[first]
+            middle = (first + end + 1) // 2
+            is_sign = signed and middle == bits - 1
+            upper = self.shl(total(middle, end), self.constant(middle - first))
+            return (self.sub if is_sign else self.add)(total(first, middle), upper)
+
+        whole = total(0, bits) if bits > 1 or not signed else self.sub(self.false, rows[0])
+        return self.within(whole, range_of("mul", None, (a.range, b.range)))
+
+    def within(self, x: Value, range: Range) -> Value:
+        """A value that is known to lie in that range."""
+        return x if intersection(range, x.range) == x.range else self.make("within", x, detail=range)
 
     def shl(self, x: Value, amount: Value) -> Value:
         if amount.constant is not None:

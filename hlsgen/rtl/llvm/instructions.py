@@ -7,6 +7,9 @@ from ..dataflow.values import Values
 from ..unsupported import Unsupported
 from .parser import Instruction, bits_of
 
+PURE_CALLS = ("hw_wrap", "hw_within", "hw_multiply")
+"""The platform's functions that only compute."""
+
 
 def as_type(values: Values, x: Value, bits: int) -> Value:
     return values.wrap(x, bits, bits > 1)
@@ -28,6 +31,10 @@ def _intrinsic(values: Values, name: str, operands: Sequence[Value], bits: int) 
     match kind:
         case "hw_wrap":
             return values.wrap(a, b.range[0], bool(operands[2].range[0]))
+        case "hw_within":
+            return values.within(a, (b.range[0], operands[2].range[0]))
+        case "hw_multiply":
+            return values.mul_in_dsps(a, b) if operands[2].range[0] else values.mul_in_luts(a, b)
         case "smin" | "umin" | "smax" | "umax":
             less = _compare(values, f"{kind[0]}lt", a, b, bits)
             return values.select(less, a, b) if kind.endswith("min") else values.select(less, b, a)

@@ -10,7 +10,7 @@ from ..dataflow.values import Values, assuming
 from ..unsupported import Unsupported
 from . import tables
 from .control import Conditions, Region, split_at_loop
-from .instructions import as_type, compute
+from .instructions import PURE_CALLS, as_type, compute
 from .parser import Function, Instruction, Module, Operand, bits_of, parse_instruction
 from .tables import Pointer
 
@@ -218,7 +218,7 @@ class _Translation:
         elif callee in ("hw_stream", "hw_ram"):
             numbers = [self._number(x).range[0] for x in operands[2:]]
             self._effects.declare(callee, operands[0].text, self._module.string(operands[1].text), numbers)
-        elif callee.startswith("hw_") and callee != "hw_wrap":
+        elif callee.startswith("hw_") and callee not in PURE_CALLS:
             answer = self._effects.call(callee, operands[0].text, list(map(self._operand, operands[1:])), self._runs)
             self._numbers[result] = as_type(self._values, answer, 64)
         elif opcode == "call" and not callee.startswith(("hw_", "llvm.")):

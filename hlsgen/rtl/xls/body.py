@@ -6,11 +6,11 @@ from typing import NamedTuple
 from ...design.numbers import signed_digits
 from ..dataflow.circuit import Circuit, Field
 from ..dataflow.ranges import Value, width_of, wrapped
+from ..dataflow.values import INPUTS_OF_A_LUT
 from . import delays
 
 _MOST_SHIFTS_FOR_A_PRODUCT = 3
 _BITS_OF_A_MULTIPLIER = 18
-_INPUTS_OF_A_LUT = 6
 
 
 class Bits(NamedTuple):
@@ -22,7 +22,7 @@ class Bits(NamedTuple):
 
 def is_shifts_and_adds(node: Value) -> bool:
     """Whether it is a product with a constant that has few digits, or that is too wide for one multiplier."""
-    if node.op != "mul" or (factor := node.operands[1].constant) is None:
+    if node.op != "mul" or node.detail == "dsp" or (factor := node.operands[1].constant) is None:
         return False
     return len(signed_digits(factor)) <= _MOST_SHIFTS_FOR_A_PRODUCT or factor.bit_length() > _BITS_OF_A_MULTIPLIER
 
@@ -94,13 +94,13 @@ class Body:
         if node.op in ("div", "rem"):
             a, b = (self.bits(x, needed + 1) for x, needed in needs)
             return self.slice(self.apply("sdiv" if node.op == "div" else "smod", a.width, a, b), 0, width)
-        if node.op == "lt" and needs[0][1] > _INPUTS_OF_A_LUT and node.operands[1].constant is None:
+        if node.op == "lt" and needs[0][1] > INPUTS_OF_A_LUT and node.operands[1].constant is None:
             # On an FPGA this is a carry chain, and XLS would count a comparison as far quicker than that.
             a, b = (self.bits(x, needed + 1) for x, needed in needs)
             return self.slice(self.apply("sub", a.width, a, b), a.width - 1, 1)
         operands = [self.bits(*field) for field in needs]
         match node.op:
-            case "wrap" | "given":
+            case "wrap" | "given" | "within":
                 return operands[0]
             case "select":
                 cases = operands[1:] if node in self._circuit.multiplexers else operands[:0:-1]
@@ -138,7 +138,7 @@ class Body:
     def _product(self, a: Value, b: Value, width: int) -> Bits:
         """Only a large product is left to a multiplier."""
         x, y = (self.bits(node, min(width, self._circuit.widths[node])) for node in (a, b))
-        if x.width + y.width <= _INPUTS_OF_A_LUT:
+        if x.width + y.width <= INPUTS_OF_A_LUT:
             of_a, of_b = (
                 [wrapped(code, wire.width, node.range[0] < 0) for code in range(1 << wire.width)]
                 for node, wire in ((a, x), (b, y))

@@ -1,9 +1,9 @@
 // Products of two tensors. The matrices are stored as they arrive, in whatever order that is, and the vectors
 // stream past them. A RAM word is the tile of the matrices that one clock multiplies by.
 //
-//   CFG::tile                        what one clock computes. Beside what blocks/products.h explains, it has:
-//     matrix_t                       the type of a matrix's element
-//     group_stride                   how far apart in a word the elements of two groups are; likewise
+//   CFG::tile                        what one clock computes: see blocks/products.h
+//   CFG::matrix::element_t           the type of the second tensor
+//   CFG::matrix::group_stride        how far apart in a word the elements of two groups are; likewise
 //     output_stride, input_stride
 //   CFG::input_folds, output_folds   as in dense.h
 //   CFG::last_inputs                 the lanes that count in a vector's last beat. Both operands are padded to whole tiles.
@@ -24,9 +24,10 @@
 NNET_BEGIN
 
 // A tile whose weights are in registers.
-template <class TILE> struct loaded_tile : TILE {
+template <class TILE, class MATRIX> struct loaded_tile : TILE {
+    typedef typename MATRIX::element_t matrix_t;
     static const int size = TILE::groups * TILE::outputs * TILE::inputs;
-    typedef registers<typename TILE::matrix_t, size> weights_t;
+    typedef registers<matrix_t, size> weights_t;
 
     struct weight {
         static NNET_INLINE typename TILE::product_t at(const weights_t &weights, int place) { return code(weights[place]); }
@@ -37,15 +38,15 @@ template <class TILE> struct loaded_tile : TILE {
         NNET_UNROLL(g, TILE::groups) {
             NNET_UNROLL(o, TILE::outputs) {
                 const int row = (g * TILE::outputs + o) * TILE::inputs;
-                const int start = first + g * TILE::group_stride + o * TILE::output_stride;
-                NNET_UNROLL(i, TILE::inputs) weights[row + i] = word[start + i * TILE::input_stride];
+                const int start = first + g * MATRIX::group_stride + o * MATRIX::output_stride;
+                NNET_UNROLL(i, TILE::inputs) weights[row + i] = word[start + i * MATRIX::input_stride];
             }
         }
     }
 };
 
 template <class CFG> struct matmul_state {
-    typedef loaded_tile<typename CFG::tile> tile;
+    typedef loaded_tile<typename CFG::tile, typename CFG::matrix> tile;
     typedef folded_product<tile, CFG::input_folds, CFG::output_folds, CFG::flow::distance> product_t;
     static_assert(tile::size % CFG::matrix_lanes == 0, "matrix_lanes must divide a tile");
     static const int pieces = tile::size / CFG::matrix_lanes;
@@ -109,7 +110,7 @@ NNET_KERNEL void matmul(OUT &out, VECTORS &vectors, MATRICES &matrices) {
 // Everything is unrolled. The tool shares multipliers as far as the top function's interval lets it.
 template <class CFG, class OUT, class VECTORS, class MATRICES>
 NNET_INLINE void matmul_parallel(OUT *out, const VECTORS *vectors, const MATRICES *matrices) {
-    typedef loaded_tile<typename CFG::tile> tile;
+    typedef loaded_tile<typename CFG::tile, typename CFG::matrix> tile;
     static_assert(CFG::matrix_start::count == CFG::vectors, "matrix_start needs an entry for each vector");
     NNET_WIRES(typename tile::sum_t, sums, CFG::vectors * tile::outputs)
     NNET_UNROLL(v, CFG::vectors) {

@@ -4,17 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 
 import numpy as np
 
-from .... import limits
 from ....graph import network
 from ....graph.node import Node
 from ....graph.permute import before_reshapes
-from ....types import Type
-from ...model.config import Rom, Spelt
 from ...model.kernel import Beats, Kernel, Plan
 from ...model.layout import Layout
 from ...model.parts import Logic, Part
@@ -22,50 +18,56 @@ from ...model.schedule import Schedule
 from ...model.setting import Setting
 from ...model.target import Target
 from ...numbers import ceil_div, divisors, index_bits
-from ..blocks.delay import line_parts
-from ..blocks.products import Product, product_type, product_with
-from .folding import MOST_MULTIPLIERS, Folding, choose_folding, shared
+from .folding import MOST_MULTIPLIERS, Folding, check_unrolled, choose_folding
+from .methods import ProductKernel, Products, Tile
 
 
 @dataclass(frozen=True)
 class DenseConfig:
-    data_t: Type
-    sum_t: Type
-    product_t: Spelt
-    product: Spelt
-    groups: int
-    outputs: int
-    inputs: int
-    weight: Rom
-    output_folds: int | None = None
-    input_folds: int | None = None
-    distance: int | None = None
-    vectors: int | None = None
+    tile: Tile
+    rows: int
+    output_folds: int
+    input_folds: int
+    distance: int
+
+
+@dataclass(frozen=True)
+class UnrolledDenseConfig:
+    tile: Tile
+    vectors: int
 
 
 @dataclass(frozen=True, eq=False)
-class Dense(Kernel):
-    node: Node
-    folding: Folding
-    vectors: int
+class UnrolledDense(ProductKernel):
+    name = "dense"
+
+    def config(self) -> UnrolledDenseConfig:
+        return UnrolledDenseConfig(self.products.tile(), self.products.copies)
+
+    def parts(self) -> list[Part]:
+        return self.products.parts()
+
+    @property
+    def least_clocks(self) -> int:
+        return 1
+
+
+@dataclass(frozen=True, eq=False)
+class Dense(ProductKernel):
     distance: int
-    shared_over: int | None = None
-    """In io_parallel, the clocks over which the tool may share multipliers."""
 
     name = "dense"
     operators = (network.Dense,)
-    sets_pace = True
-    folds = True
 
     @classmethod
     def plans(cls, node: Node, setting: Setting) -> Iterator[Plan]:
         folding, vectors = _choose_folding(node, setting), node.size // node.shape[-1]
         given = Layout.dense(node.inputs[0].size, folding.input_lanes)
-        result = Layout.dense(node.size, folding.groups * folding.outputs)
+        result = Layout.dense(node.size, folding.output_lanes)
         trips = vectors * _weights(node).size // math.prod(folding)
         distance = setting.target.distance_for(_weights(node).shape[2] // folding.inputs)
-        kernel = Dense((Beats.of(given),), Beats.of(result), trips, node, folding, vectors, distance)
-        yield Plan((given,), (kernel,), result)
+        products = Products(node, folding, setting.multiplier)
+        yield Plan((given,), (Dense((Beats.of(given),), Beats.of(result), trips, distance, products=products),), result)
 
     @classmethod
     def clocks_alone(cls, node: Node, frames: int) -> int:
@@ -73,55 +75,25 @@ class Dense(Kernel):
 
     @classmethod
     def unrolled(cls, node: Node, frames: int, interval: int, target: Target) -> Kernel:
-        products = _products(node) * frames
-        limits.check("in io_parallel, the number of products", products, limits.PARALLEL_PRODUCTS, "use io_stream")
+        check_unrolled(_products(node) * frames)
         given, result = Beats(node.inputs[0].size * frames, 1), Beats(node.size * frames, 1)
         vectors = frames * node.size // node.shape[-1]
-        return Dense((given,), result, 1, node, Folding(*_weights(node).shape), vectors, target.distance, interval)
+        products = Products(node, Folding(*_weights(node).shape), copies=vectors, shared_over=interval)
+        return UnrolledDense((given,), result, 1, products=products)
 
     @property
     def _folds(self) -> Folding:
         """Into how many parts each axis of the weights is cut."""
-        return Folding(*(size // part for size, part in zip(_weights(self.node).shape, self.folding, strict=True)))
-
-    @cached_property
-    def _product(self) -> Product:
-        tiles = _weights(self.node).reshape(
-            [size for pair in zip(self._folds, self.folding, strict=True) for size in pair]
-        )
-        return product_with(tiles.transpose(0, 2, 4, 1, 3, 5).reshape(math.prod(self._folds), -1), self.node.inputs[0])
-
-    def tile(self) -> DenseConfig:
-        """What one clock computes."""
-        types = self.node.inputs[0].type, self.node.type, product_type(self.node)
-        return DenseConfig(*types, Spelt(f"nnet::{self._product.functor}"), *self.folding, Rom(self._product.table))
+        return Folding(*map(ceil_div, _weights(self.products.node).shape, self.products.folding))
 
     def config(self) -> DenseConfig:
-        if self.shared_over:
-            return replace(self.tile(), vectors=self.vectors)
-        folds, weight = self._folds, Rom(self._product.table, counted=True)
-        return replace(
-            self.tile(), weight=weight, output_folds=folds.outputs, input_folds=folds.inputs, distance=self.distance
-        )
-
-    def arithmetic_parts(self) -> list[Part]:
-        product, x_bits = self._product, self.node.inputs[0].type.width
-        weights = Rom(product.table).memory()
-        copies = self.vectors if self.shared_over else 1
-        term_bits = 1 if product.functor == "by_xnor" else x_bits + weights.word_bits // product.table.shape[1]
-        additions = max(int(np.count_nonzero(product.table.any(axis=0))) - self.folding.output_lanes, 0) * copies
-        return [weights, *product.parts(x_bits, copies), Logic("adder", term_bits + 1, additions)]
+        folds = self._folds
+        return DenseConfig(self.products.tile(), math.prod(folds), folds.outputs, folds.inputs, self.distance)
 
     def parts(self) -> list[Part]:
-        folds, arithmetic, x_bits = self._folds, self.arithmetic_parts(), self.node.inputs[0].type.width
-        if self.shared_over:
-            return shared(arithmetic, self.shared_over)
-        stored_lanes = self.folding.inputs if folds.outputs > 1 else 0
-        sum_bits = self.output.lanes * self.node.type.width if folds.inputs > 1 else 0
-        lines = line_parts(folds.inputs, stored_lanes, x_bits, self.distance) + line_parts(
-            1, 1, sum_bits, self.distance
-        )
-        return [*arithmetic, *lines, Logic("adder", sum_bits), Logic("counter", 2 * index_bits(math.prod(folds)))]
+        folds = self._folds
+        row = Logic("counter", 2 * index_bits(math.prod(folds)))
+        return [*self.products.folded_parts(folds.outputs, folds.inputs, self.distance), row]
 
     def schedule(self) -> Schedule:
         clocks = np.arange(self.trips).reshape(-1, self._folds.outputs, self._folds.inputs)
@@ -129,11 +101,7 @@ class Dense(Kernel):
 
     @property
     def note(self) -> str:
-        return "" if self.shared_over else f"reuse factor {math.prod(self._folds)}"
-
-    @property
-    def least_bits(self) -> None:
-        return None
+        return f"reuse factor {math.prod(self._folds)}"
 
     @property
     def least_clocks(self) -> int:
@@ -157,6 +125,7 @@ def _choose_folding(node: Node, setting: Setting) -> Folding:
         # `lanes` counts channels, each with all its taps. No product runs while the window passes other pixels.
         cap = cap and cap * source.shape[-1]
         idle = source.shape[0] * math.prod(source.op.padded(source.inputs[0], axis) for axis in (0, 1)) - vectors
+    cap = None if setting.simd else cap
     most_lanes = min(setting.target.most_lanes(node.inputs[0].type), cap or node.inputs[0].size)
     choices = [Folding(1, some, part) for some in divisors(outputs) for part in divisors(inputs)]
     choices += [Folding(some, outputs, inputs) for some in divisors(groups)[1:]]
@@ -174,8 +143,11 @@ def _choose_folding(node: Node, setting: Setting) -> Folding:
         pauses = ceil_div(choice.groups * choice.outputs, result_lanes) - 1
         return int(idle + vectors * (folds(choice) + pauses * results))
 
+    plain = Products(node, Folding(groups, outputs, inputs), setting.multiplier)
+
+    def tie_break(choice: Folding) -> tuple[int, ...]:
+        around = held_bits(choice) if isinstance(source.op, network.Window) else -choice.inputs
+        return plain.dsps_at(choice, setting.target.fabric), around
+
     fitting = [choice for choice in choices if choice.input_lanes <= most_lanes]
-    whole = Folding(groups, outputs, inputs)
-    if isinstance(source.op, network.Window):
-        return choose_folding(node, whole, fitting, clocks, setting, tie_break=held_bits)
-    return choose_folding(node, whole, fitting, clocks, setting)
+    return choose_folding(node, plain.folding, fitting, clocks, setting, tie_break)

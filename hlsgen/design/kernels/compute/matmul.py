@@ -10,57 +10,27 @@ from functools import cached_property
 
 import numpy as np
 
-from .... import limits
 from ....graph import matmul
 from ....graph.node import Node
-from ....types import Shape, Type
 from ....walk import Walk
-from ...model.config import Spelt
 from ...model.kernel import Beats, Kernel, Plan
-from ...model.parts import Logic, Memory, Multipliers, Part
+from ...model.parts import Memory, Part
 from ...model.schedule import Schedule
 from ...model.setting import Setting
 from ...model.target import Target
 from ...numbers import ceil_div, divisors
 from ..blocks.buffer import Buffer
-from ..blocks.delay import line_parts
 from ..blocks.flow import Flow, FlowConfig
-from ..blocks.products import product_type, product_with_tensor
-from .folding import MOST_MULTIPLIERS, Folding, choose_folding, shared
+from .folding import MOST_MULTIPLIERS, Folding, choose_folding
+from .methods import ProductKernel, Products, Tile
 from .tiling import Tiling, tile_sizes
-
-
-@dataclass(frozen=True)
-class Tile:
-    data_t: Type
-    matrix_t: Type
-    sum_t: Type
-    product_t: Spelt
-    product: Spelt
-    groups: int
-    outputs: int
-    inputs: int
-    group_stride: int
-    output_stride: int
-    input_stride: int
-
-    @staticmethod
-    def of(node: Node, folding: Folding, strides: Shape) -> Tile:
-        a, b = node.inputs
-        functor = Spelt(f"nnet::{product_with_tensor(a, b, has_zeros=a.shape[-1] % folding.inputs > 0)}")
-        return Tile(a.type, b.type, node.type, product_type(node), functor, *folding, *strides)
-
-    def parts(self, vectors: int = 1) -> list[Part]:
-        bits, terms = (self.data_t.width, self.matrix_t.width), vectors * self.groups * self.outputs * self.inputs
-        adders = Logic("adder", sum(bits) + 1, terms)
-        if self.product.text.endswith("by_multiplier"):
-            return [Multipliers(terms, bits), adders]
-        return [adders]
+from .unrolled_matmul import Matrix, UnrolledMatMul
 
 
 @dataclass(frozen=True)
 class MatMulConfig:
     tile: Tile
+    matrix: Matrix
     output_folds: int
     input_folds: int
     last_inputs: int
@@ -71,21 +41,12 @@ class MatMulConfig:
     flow: FlowConfig
 
 
-@dataclass(frozen=True)
-class UnrolledConfig:
-    tile: Tile
-    vectors: int
-    matrix_start: tuple[int, ...]
-
-
 @dataclass(frozen=True, eq=False)
-class MatMul(Buffer):
+class MatMul(ProductKernel, Buffer):
     tiling: Tiling
 
     name = "matmul"
     operators = (matmul.MatMul,)
-    sets_pace = True
-    folds = True
 
     @classmethod
     def plans(cls, node: Node, setting: Setting) -> Iterator[Plan]:
@@ -93,7 +54,8 @@ class MatMul(Buffer):
         *layouts, result = tiling.layouts(_most_lanes(b, setting))
         flow = _flow(tiling, layouts[1].lanes, setting)
         trips = flow.blocks * max(flow.input_beats, flow.output_beats)
-        kernel = MatMul(tuple(map(Beats.of, layouts)), Beats.of(result), trips, b.type, flow, tiling)
+        products = Products(node, tiling.folding, setting.multiplier)
+        kernel = MatMul(tuple(map(Beats.of, layouts)), Beats.of(result), trips, b.type, flow, tiling, products=products)
         yield Plan(tuple(layouts), (kernel,), result)
 
     @classmethod
@@ -102,18 +64,11 @@ class MatMul(Buffer):
 
     @classmethod
     def unrolled(cls, node: Node, frames: int, interval: int, target: Target) -> Kernel:
-        products = frames * node.size * node.inputs[0].shape[-1]
-        limits.check("in io_parallel, the number of products", products, limits.PARALLEL_PRODUCTS, "use io_stream")
-        inputs = tuple(Beats(x.size * frames, 1) for x in node.inputs)
-        return UnrolledMatMul(inputs, Beats(node.size * frames, 1), 1, node, frames, interval)
+        return UnrolledMatMul.of(node, frames, interval)
 
     @cached_property
     def _walks(self) -> tuple[Walk, Walk, Walk]:
         return self.tiling.walks(self.inputs[1].lanes)
-
-    @property
-    def _tile(self) -> Tile:
-        return Tile.of(self.tiling.node, self.tiling.folding, self.tiling.strides_in_word)
 
     @property
     def _pieces(self) -> int:
@@ -128,7 +83,8 @@ class MatMul(Buffer):
     def config(self) -> MatMulConfig:
         written_word, written_piece, read_word = self._walks
         return MatMulConfig(
-            tile=self._tile,
+            tile=self.products.tile(),
+            matrix=Matrix(self.type, *self.tiling.strides_in_word),
             output_folds=self._folds[0],
             input_folds=self._folds[1],
             last_inputs=(self.tiling.sizes[-2] - 1) % self.tiling.folding.inputs + 1,
@@ -140,15 +96,10 @@ class MatMul(Buffer):
         )
 
     def parts(self) -> list[Part]:
-        node, folding, (output_folds, input_folds) = self.tiling.node, self.tiling.folding, self._folds
+        folding = self.tiling.folding
         ram = Memory("ram", self.flow.capacity // self._pieces, self.type.width, math.prod(folding), is_bindable=True)
-        vector_lanes = folding.inputs if output_folds > 1 else 0
-        sum_bits = self.output.lanes * node.type.width if input_folds > 1 else 0
-        lines = [
-            *line_parts(input_folds, vector_lanes, node.inputs[0].type.width, self.flow.distance),
-            *line_parts(1, 1, sum_bits, self.flow.distance),
-        ]
-        return [ram, *self._tile.parts(), *lines, Logic("adder", sum_bits), *self.control_parts()]
+        folded = self.products.folded_parts(*self._folds, self.flow.distance)
+        return [ram, *folded, *self.control_parts()]
 
     def schedule(self) -> Schedule:
         """A block may take as long to arrive as the RAM has room for, so that no FIFO need collect it first."""
@@ -177,60 +128,35 @@ class MatMul(Buffer):
         return 0, 0
 
     @property
-    def least_bits(self) -> None:
-        return None
-
-    @property
     def least_clocks(self) -> int:
         return self.tiling.clocks
 
 
-@dataclass(frozen=True, eq=False)
-class UnrolledMatMul(Kernel):
-    node: Node
-    frames: int
-    shared_over: int
-    """The clocks over which the tool may share multipliers."""
-
-    name = "matmul"
-
-    def config(self) -> UnrolledConfig:
-        node, (a, b) = self.node, self.node.inputs
-        assert isinstance(node.op, matmul.MatMul)
-        places = np.arange(self.frames * b.size).reshape(self.frames, *b.shape)
-        starts = places.transpose(0, *(axis + 1 for axis in node.op.order))[..., 0, 0]
-        starts = np.broadcast_to(starts, (self.frames, *node.shape[:-1]))
-        inputs, outputs = (math.prod(b.shape[axis + 1 :]) for axis in node.op.order[-2:])
-        tile = Tile.of(node, Folding(1, node.shape[-1], a.shape[-1]), (0, outputs, inputs))
-        return UnrolledConfig(tile, starts.size, tuple(starts.ravel().tolist()))
-
-    def parts(self) -> list[Part]:
-        config = self.config()
-        return shared(config.tile.parts(config.vectors), self.shared_over)
-
-    @property
-    def least_bits(self) -> None:
-        return None
-
-
-def _most_lanes(x: Node, setting: Setting) -> int:
-    return min(setting.target.most_lanes(x.type), setting.lanes_option or x.size)
+def _most_lanes(x: Node, setting: Setting, asked: int | None = None) -> int:
+    return min(setting.target.most_lanes(x.type), asked or setting.lanes_option or x.size)
 
 
 def _choose_folding(node: Node, setting: Setting) -> Folding:
     (a, b), whole = node.inputs, Folding(1, node.shape[-1], node.inputs[0].shape[-1])
-    choices = [Folding(1, *sizes) for sizes in itertools.product(tile_sizes(whole.outputs), tile_sizes(whole.inputs))]
+    outputs = [min(setting.pe, whole.outputs)] if setting.pe else []
+    inputs = [min(setting.simd, whole.inputs)] if setting.simd else []
+    sizes = itertools.product([*tile_sizes(whole.outputs), *outputs], [*tile_sizes(whole.inputs), *inputs])
+    choices = [Folding(1, *each) for each in sizes]
     if (axis := Tiling(node, whole).tiled[0]) is not None and not setting.reuse_factor:
         choices += [whole._replace(groups=groups) for groups in divisors(a.shape[axis])[1:]]
-    most_inputs, most_outputs = _most_lanes(a, setting), _most_lanes(node, setting)
+    most_inputs, most_outputs = _most_lanes(a, setting, setting.simd), _most_lanes(node, setting, setting.pe)
     fitting = [each for each in choices if each.input_lanes <= most_inputs and each.output_lanes <= most_outputs]
 
     def clocks(choice: Folding) -> int:
         tiling = Tiling(node, choice)
         return max(tiling.clocks, tiling.layouts(_most_lanes(b, setting))[1].beats)
 
-    fitting.sort(key=lambda choice: -choice.inputs)
-    return choose_folding(node, whole, fitting, clocks, setting, lambda choice: Tiling(node, choice).is_padded)
+    plain = Products(node, whole, setting.multiplier)
+
+    def tie_break(choice: Folding) -> tuple[int, ...]:
+        return Tiling(node, choice).is_padded, plain.dsps_at(choice, setting.target.fabric), -choice.inputs
+
+    return choose_folding(node, whole, fitting, clocks, setting, tie_break)
 
 
 def _flow(tiling: Tiling, lanes: int, setting: Setting) -> Flow:

@@ -10,7 +10,6 @@ from functools import cached_property
 
 import numpy as np
 
-from .... import limits
 from ....graph import scan
 from ....graph.node import Node
 from ....graph.scan import Cell, joint_type
@@ -25,8 +24,8 @@ from ...model.setting import Setting
 from ...model.target import Target
 from ...numbers import ceil_div, divisors, index_bits
 from ..epilogue.lane import Lane
-from .dense import Dense, DenseConfig
-from .folding import MOST_MULTIPLIERS, Folding, choose_folding, shared
+from .folding import MOST_MULTIPLIERS, Folding, check_unrolled, choose_folding, shared
+from .methods import ProductKernel, Products, Tile
 
 _CLOCKS: dict[type, int] = {Multipliers: 3, Memory: 2, Logic: 1}
 """What a tool is taken to need for a step of the cell, by its slowest part. One with no part is wiring."""
@@ -46,17 +45,16 @@ class ScanConfig:
     distance: int | None
     sequences: int | None
     given: int | None
-    tile: DenseConfig
+    tile: Tile
     cell: LaneFunction
 
 
 @dataclass(frozen=True, eq=False)
-class Scan(Kernel):
+class Scan(ProductKernel):
     node: Node
     cell: Cell
     units: int
     """That one clock works on."""
-    product: Dense
     sequences: int
     distance: int
     shared_over: int | None = None
@@ -64,8 +62,6 @@ class Scan(Kernel):
 
     name = "scan"
     operators = (scan.Scan,)
-    sets_pace = True
-    folds = True
 
     @classmethod
     def plans(cls, node: Node, setting: Setting) -> Iterator[Plan]:
@@ -78,8 +74,8 @@ class Scan(Kernel):
             pace.clocks(folding),
         )
         given, start, result = (Layout.dense(x.size, units * x.shape[-1]) for x in (*node.inputs, node))
-        inputs, product = (Beats.of(given), Beats.of(start)), _product(cell, folding, setting.target)
-        kernel = Scan(inputs, Beats.of(result), trips, node, cell, units, product, sequences, distance)
+        inputs, products = (Beats.of(given), Beats.of(start)), Products(cell.product, folding, setting.multiplier)
+        kernel = Scan(inputs, Beats.of(result), trips, node, cell, units, sequences, distance, products=products)
         yield Plan((given, start), (kernel,), result)
 
     @classmethod
@@ -90,11 +86,12 @@ class Scan(Kernel):
     @classmethod
     def unrolled(cls, node: Node, frames: int, interval: int, target: Target) -> Kernel:
         cell, weights, (sequences, steps, units, _) = _op(node).cell(node), _op(node).product.weights, node.shape
-        products = frames * sequences * steps * weights.size
-        limits.check("in io_parallel, the number of products", products, limits.PARALLEL_PRODUCTS, "use io_stream")
+        check_unrolled(frames * sequences * steps * weights.size)
         inputs, result = tuple(Beats(x.size * frames, 1) for x in node.inputs), Beats(node.size * frames, 1)
-        product = _product(cell, Folding(*weights.shape), target)
-        return Scan(inputs, result, 1, node, cell, units, product, frames * sequences, target.distance, interval)
+        products = Products(cell.product, Folding(*weights.shape), None, frames * sequences * steps, interval)
+        return Scan(
+            inputs, result, 1, node, cell, units, frames * sequences, target.distance, interval, products=products
+        )
 
     @cached_property
     def _lane(self) -> Lane:
@@ -105,13 +102,13 @@ class Scan(Kernel):
     @property
     def _folds(self) -> tuple[int, int]:
         """Of the units, and of the inputs of each sum."""
-        return self.node.shape[2] // self.units, self.node.shape[2] // self.product.folding.inputs
+        return self.node.shape[2] // self.units, self.node.shape[2] // self.products.folding.inputs
 
     def config(self) -> ScanConfig:
         lane, op = self._lane, _op(self.node)
         results = map(lane.code_of, self.cell.results)
         return ScanConfig(
-            tile=self.product.tile(),
+            tile=self.products.tile(),
             cell=LaneFunction(
                 joint_type(op.states), self.units, 3, tuple(lane.statements), tuple(results), lane.tables
             ),
@@ -128,14 +125,14 @@ class Scan(Kernel):
         )
 
     def parts(self) -> list[Part]:
-        arithmetic = [*self.product.arithmetic_parts(), *self._lane.parts]
         if self.shared_over:
-            return shared(arithmetic * (self.sequences * self.node.shape[1]), self.shared_over)
+            return [*self.products.parts(), *shared(self._lane.parts * self.products.copies, self.shared_over)]
+        arithmetic = [*self.products.parts(), *self._lane.parts]
         (unit_folds, input_folds), types = self._folds, _op(self.node).states
         lanes = self.units * len(types)
         states = Memory("ram", 2 * unit_folds, lanes * joint_type(types).width, lanes=lanes)
-        vector = Memory("ram", 2 * input_folds, types[0].width, self.product.folding.inputs)
-        sum_bits = self.product.folding.outputs * self.cell.product.type.width if input_folds > 1 else 0
+        vector = Memory("ram", 2 * input_folds, types[0].width, self.products.folding.inputs)
+        sum_bits = self.products.folding.outputs * self.cell.product.type.width if input_folds > 1 else 0
         counters = Logic("counter", 2 * index_bits(unit_folds * input_folds) + index_bits(self.trips))
         return [*arithmetic, states, vector, Memory("registers", 1, sum_bits), Logic("adder", sum_bits), counters]
 
@@ -151,10 +148,6 @@ class Scan(Kernel):
         return "" if self.shared_over else f"reuse factor {math.prod(self._folds)}, {self.distance - 1} idle a step"
 
     @property
-    def least_bits(self) -> None:
-        return None
-
-    @property
     def least_clocks(self) -> int:
         return 1 if self.shared_over else self.sequences * self.node.shape[1] * math.prod(self._folds)
 
@@ -162,11 +155,6 @@ class Scan(Kernel):
 def _op(node: Node) -> scan.Scan:
     assert isinstance(node.op, scan.Scan)
     return node.op
-
-
-def _product(cell: Cell, folding: Folding, target: Target) -> Dense:
-    """The dense kernel whose arithmetic the scan borrows."""
-    return Dense((), Beats(folding.outputs, 1), 1, cell.product, folding, 1, target.distance)
 
 
 def _lane_with_operands(cell: Cell, units: int) -> Lane:
@@ -223,7 +211,7 @@ def _choose_folding(pace: _Pace, setting: Setting) -> Folding:
     most_units = min(widest, *(setting.target.most_lanes(x.type) // x.shape[-1] for x in (*node.inputs, node)))
     choices = [Folding(1, gates, inputs) for inputs in divisors(all_units)]
     choices += [Folding(1, gates * units, all_units) for units in divisors(all_units) if 1 < units <= most_units]
-    if setting.reuse_factor or setting.target_cycles:
+    if setting.reuse_factor or setting.target_cycles or setting.simd or setting.pe:
         return choose_folding(node, pace.whole, choices, pace.clocks, setting)
     allowed = [choice for choice in choices if math.prod(choice) <= MOST_MULTIPLIERS]
     enough = _SLOWER_BY_DEFAULT * min(map(pace.step, allowed))

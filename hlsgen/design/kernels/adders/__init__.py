@@ -1,0 +1,1 @@
+"""Products with a constant matrix as graphs of shifts and adds."""
