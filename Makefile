@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 # With EXTRAS="rtl judges" the tests also get the Python packages of the open tools, and those that judge the Verilog.
+# `frameworks` adds Keras, PyTorch and their libraries for quantized models.
 EXTRAS ?=
 BIN := $(VENV)/bin
 
@@ -38,6 +39,13 @@ docs: $(VENV)/.installed
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+# PyTorch comes first, so that nothing asks for its newest release. HGQ2 has a package named qkeras too, so QKeras gets a folder.
+$(VENV)/.installed-frameworks: $(VENV)/.installed
+	$(BIN)/python -m pip install --quiet torch==2.13.0
+	$(BIN)/python -m pip install --quiet --editable ".[keras,torch,test-frameworks]"
+	$(BIN)/python -m pip install --quiet --no-deps --upgrade --target $(VENV)/qkeras qkeras-v3==1.3.0 pyparsing six
 	touch $@
 
 $(VENV)/.installed-%: $(VENV)/.installed

@@ -180,7 +180,7 @@ def _option_sets(config: Path | None, flags: dict[str, Any]) -> list[Any]:
 @click.argument("model", type=_PATH)
 @_conversion_flags
 def convert(**conversion: Any) -> Outcome:
-    """Write the project for MODEL, an .onnx or .yaml file."""
+    """Write the project for MODEL, an .onnx, .keras or .yaml file."""
     from .design.resources.devices import find_device, unchecked_remark
     from .store.manifest import read_manifest
 

@@ -74,6 +74,7 @@ class Options(msgspec.Struct, frozen=True, omit_defaults=True):
     project_name: str = "myproject"
     namespace: str | None = None
     calibration: Any = None
+    example: Any = None
     dims: dict[str, Count] = {}
     state: dict[str, str] = {}
     fifos: dict[str, Count] = {}

@@ -42,7 +42,8 @@ _ELEMENTS_IN_TESTBENCH = 1 << 20
 def convert(model: Any, output_dir: PathLike, *, force: bool = False, **options: Any) -> Project:
     """Write an HLS project for the model, and return it.
 
-    The model is a path (.onnx, .yaml), an onnx.ModelProto, a qonnx ModelWrapper or an hlsgen.Model.
+    The model is a path (.onnx, .keras, .yaml), an onnx.ModelProto, a qonnx ModelWrapper, a Keras 3 model,
+    a torch.nn.Module with `example`, or an hlsgen.Model.
     docs/reference/options.md lists the options. `force` overwrites edited files, and those that hlsgen did not write.
     """
     if output_dir == "":
@@ -76,7 +77,7 @@ def convert_with(
         )
         with about(folder):
             if if_needed and not force and (manifest := current_manifest(folder, fingerprint)):
-                return Project(folder, Contents(folder.absolute(), manifest, graph))
+                return Project(folder, Contents(folder.absolute(), manifest, graph, reading.framework))
         design = design_of(graph, options)
         elements = options.frames_per_call * sum(node.size for node in graph.nodes)
         calls = int(np.clip(_ELEMENTS_IN_TESTBENCH // elements, 1, 4))
@@ -85,7 +86,7 @@ def convert_with(
             manifest = describe(design, fingerprint, reading.typical)
             manifest = msgspec.structs.replace(manifest, sources=describe_sources(sources, folder))
             manifest = write_project(folder, files, manifest, force, reads)
-    return Project(folder, Contents(folder.absolute(), manifest, graph))
+    return Project(folder, Contents(folder.absolute(), manifest, graph, reading.framework))
 
 
 def design_of(graph: Graph, options: Options) -> Design:

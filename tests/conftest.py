@@ -1,4 +1,6 @@
 import os
+import warnings
+from importlib import import_module
 from importlib.util import find_spec
 
 import pytest
@@ -36,6 +38,42 @@ def open_tools():
                 raise Error(f'the Python package {module} was not found; install it with pip install ".[judges]"')
     except Error as error:
         (pytest.fail if os.environ.get("HLSGEN_REQUIRE_OPEN_TOOLS") else pytest.skip)(str(error))
+
+
+def _framework(name):
+    """Skips where the package is absent, or fails there if HLSGEN_REQUIRE_FRAMEWORKS is set."""
+    if not find_spec(name):
+        (pytest.fail if os.environ.get("HLSGEN_REQUIRE_FRAMEWORKS") else pytest.skip)(f"{name} is not installed")
+    with warnings.catch_warnings(action="ignore"):
+        return import_module(name)
+
+
+@pytest.fixture
+def torch():
+    module = _framework("torch")
+    module.set_num_threads(1)
+    module.manual_seed(0)
+    return module
+
+
+@pytest.fixture
+def brevitas(torch):
+    return _framework("brevitas")
+
+
+@pytest.fixture
+def keras(request):
+    """On PyTorch, unless KERAS_BACKEND names another back end."""
+    if os.environ.setdefault("KERAS_BACKEND", "torch") == "torch":
+        request.getfixturevalue("torch")
+    module = _framework("keras")
+    module.utils.set_random_seed(0)
+    return module
+
+
+@pytest.fixture
+def hgq(keras):
+    return _framework("hgq")
 
 
 @pytest.fixture

@@ -28,11 +28,14 @@ def workplace(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name)
-def test_examples_in_the_manual(workplace, page):
+def test_examples_in_the_manual(workplace, page, request):
     for kind, text in BLOCK.findall(page.read_text()):
         example = workplace / f"example.{kind}"
         example.write_text(text)
-        if kind == "python":
+        if frameworks := re.findall(r"^import (keras|torch)$", text, re.MULTILINE):
+            request.getfixturevalue(frameworks[0])
+            runpy.run_path(str(example))  # here it is imported already
+        elif kind == "python":
             done = subprocess.run([sys.executable, example], capture_output=True, text=True)
             assert done.returncode == 0, done.stderr
         for line in {"yaml": [f"$ hlsgen csim {example}"], "console": text.splitlines()}.get(kind, []):

@@ -17,6 +17,8 @@ class LayerNames:
     names: tuple[str, ...]
     """All that the layer answers to. The first is its own."""
     operator: str
+    parts: tuple[str, ...] | None = None
+    """For a layer of a framework: its nodes before the last, which has its first name."""
 
 
 def _is_wildcard(key: str) -> bool:
@@ -36,7 +38,7 @@ def expand_patterns(options: Options, layers: Sequence[LayerNames]) -> Options:
         with about(f"layers[{key!r}]"):
             if given.weight_precision and parse_type(given.weight_precision).kind != "fixed":
                 raise Error("`weight_precision` must be a fixed-point or an integer type, such as fixed<8,2>")
-    names = dict.fromkeys(name for layer in layers for name in layer.names)
+    names = dict.fromkeys(name for layer in layers for name in (*layer.names, *(layer.parts or ())))
     found: dict[str, dict[str, tuple[Any, str]]] = {}
     for pattern in sorted((key for key in options.layers if key not in names), key=_is_wildcard):
         matched = [layer.names[0] for layer in layers if _matches(pattern, layer)]
@@ -51,4 +53,28 @@ def expand_patterns(options: Options, layers: Sequence[LayerNames]) -> Options:
         values = {key: value for key, (value, _) in settings.items()} | own
         patterns = {key: pattern for key, (_, pattern) in settings.items() if key not in own}
         expanded[name] = LayerOptions(**values, patterns=patterns)
-    return msgspec.structs.replace(options, layers=expanded)
+    return msgspec.structs.replace(options, layers=_for_nodes(expanded, layers))
+
+
+def _for_nodes(given: dict[str, LayerOptions], layers: Sequence[LayerNames]) -> dict[str, LayerOptions]:
+    """A framework's layer is several nodes. Its `precision` is for the last, and the rest for those that it suits."""
+    composed = [layer for layer in layers if layer.parts is not None]
+    own_names = {name for layer in composed for name in layer.names}
+    found = {name: options for name, options in given.items() if name not in own_names}
+    for layer in composed:
+        settings = [setting for name in layer.names if name in given for setting in _settings(name, given[name])]
+        for node in (layer.names[0], *(layer.parts or ())) if settings else ():
+            is_last = node == layer.names[0]
+            own = [] if is_last or node not in given else _settings(node, given[node])
+            # The first one counts, and names come before patterns.
+            ranked = own + sorted(settings, key=lambda setting: setting[2] not in layer.names)
+            kept = {key: (value, by) for key, value, by in ranked[::-1] if is_last or key != "precision" or by == node}
+            patterns = {key: by for key, (_, by) in kept.items() if is_last or by != node}
+            found[node] = LayerOptions(**{key: value for key, (value, _) in kept.items()}, patterns=patterns)
+    return found
+
+
+def _settings(name: str, options: LayerOptions) -> list[tuple[str, Any, str]]:
+    """Each option with its value, and the key of `layers` under which it was given."""
+    values = msgspec.to_builtins(options)
+    return [(key, value, options.patterns.get(key, name)) for key, value in values.items() if key != "patterns"]

@@ -11,16 +11,17 @@ import msgspec
 
 from .. import limits
 from ..backend import find_backend
-from ..errors import about
+from ..errors import Error, about
 from ..graph.layers import ModelGraph
 from ..interfaces import check_formats, with_settled_ports
-from ..lowering.precision.comparison import SourceModel
+from ..lowering.precision.comparison import Framework, SourceModel
 from ..lowering.precision.search import pick_types
 from ..names import check_namespace, check_project_name
 from ..options import Options, read_options
 from .builder import Model
 from .built_model import BuiltFrontEnd
 from .calibration import read_calibration
+from .exporters import exporter_of
 from .front_end import FrontEnd
 from .layer_patterns import expand_patterns
 from .option_checks import check_effects
@@ -41,6 +42,7 @@ class Reading:
     """The range of each input's calibration samples."""
     files: list[Path]
     """All that was read: the model, its external weights and the calibration samples."""
+    framework: Framework | None = None
 
 
 def beside(file: Path, options: Any) -> Any:
@@ -69,20 +71,28 @@ def read(model: Any, option_sets: list[Any]) -> Reading:
         check_namespace(options.namespace)
     files = [Path(each) for each in (path, options.calibration) if isinstance(each, str | os.PathLike)]
     with about(path) if path else nullcontext():
-        reading = _read(_front_end(model if isinstance(model, Model) else path or model, options), options)
+        front_end, framework = _front_end(model if isinstance(model, Model) else path or model, options)
+        reading = _read(front_end, options)
     graph = reading.graph
     largest = options.frames_per_call * max(node.size for node in graph.nodes)
     limits.check("the largest tensor of one call", largest, limits.TENSOR_ELEMENTS, "lower frames_per_call")
-    options = msgspec.structs.replace(with_settled_ports(reading.options, graph), calibration=None)
-    return replace(reading, options=options, files=[*files, *reading.files])
+    options = msgspec.structs.replace(with_settled_ports(reading.options, graph), calibration=None, example=None)
+    return replace(reading, options=options, files=[*files, *reading.files], framework=framework)
 
 
-def _front_end(model: Any, options: Options) -> FrontEnd:
+def _front_end(model: Any, options: Options) -> tuple[FrontEnd, Framework | None]:
+    if not isinstance(model, Model) and (exporter := exporter_of(model)):
+        from .onnx.exported import ExportedFrontEnd
+
+        export = exporter(model, options)
+        return ExportedFrontEnd(export), export.framework
+    if options.example is not None:
+        raise Error("`example` is for a torch.nn.Module, and this model knows its inputs; leave it out")
     if isinstance(model, Model):
-        return BuiltFrontEnd(model, options.dims)
+        return BuiltFrontEnd(model, options.dims), None
     from .onnx.front_end import OnnxFrontEnd  # slow to import
 
-    return OnnxFrontEnd(getattr(model, "model", model), options.dims)
+    return OnnxFrontEnd(getattr(model, "model", model), options.dims), None
 
 
 def _read(front_end: FrontEnd, options: Options) -> Reading:

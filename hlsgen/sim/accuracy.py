@@ -30,7 +30,7 @@ def against_source(contents: Contents, batch: Batch, got: Mapping[str, Array], i
     numbers = refusals.accepted(graph, inputs) if is_seeded else np.arange(len(batch))
     inputs, ours = ({name: values[numbers] for name, values in side.items()} for side in (inputs, got))
     try:
-        source = refusals.source_of(contents)
+        source = _source_of(contents)
         inputs = source_inputs(source, graph, inputs)
         theirs = source.run(inputs, list(ours))
         for name in ours:
@@ -40,7 +40,16 @@ def against_source(contents: Contents, batch: Batch, got: Mapping[str, Array], i
         figures = _figures(graph, source, inputs, ours, theirs, is_seeded)
     except Error as error:
         return {"failure": str(error)}
+    figures |= {"framework": contents.framework.name} if contents.framework else {}
     return figures | {"worst_sample": int(numbers[figures["worst_sample"]])}
+
+
+def _source_of(contents: Contents) -> SourceModel:
+    if not contents.framework:
+        return refusals.source_of(contents)
+    from ..frontends.sources.framework import InFramework
+
+    return InFramework(contents.framework, refusals.source_of(contents), contents.graph.joins_samples)
 
 
 def _figures(

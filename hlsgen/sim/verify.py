@@ -99,9 +99,10 @@ class Verification:
         if self.source and "failure" in self.source:
             lines.append(f"the source model was not compared, as {self.source['failure']}")
         elif self.source:
+            where = f" in {self.source['framework']}" if "framework" in self.source else ""
             lines.append(
-                "against the source model, on {samples} sample(s): largest error {max_error:.3g} for outputs up to "
-                "{largest_output:.3g}; {share_close:.2%} are within 0.1% of that".format(**self.source)
+                "against the source model{where}, on {samples} sample(s): largest error {max_error:.3g} for outputs up "
+                "to {largest_output:.3g}; {share_close:.2%} are within 0.1% of that".format(**self.source, where=where)
             )
             lines += _remarks(self.source)
             if growing := growing_errors(self.source["layers"]):

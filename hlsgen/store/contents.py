@@ -7,6 +7,7 @@ from typing import Any
 
 from ..errors import Error, about
 from ..graph.layers import ModelGraph
+from ..lowering.precision.comparison import Framework
 from ..samples import host
 from ..samples.batch import Batch, read_batch
 from ..samples.port_bytes import host_port
@@ -25,6 +26,8 @@ class Contents:
     folder: Path
     manifest: Manifest
     graph: ModelGraph
+    framework: Framework | None = None
+    """Not in a project that was opened from its folder."""
 
     @property
     def source_file(self) -> str | None:

@@ -26,7 +26,8 @@ class OnnxFrontEnd:
     def __init__(self, model: Any, dims: Mapping[str, int]) -> None:
         if not isinstance(model, Path | onnx.ModelProto):
             raise Error(
-                f"a {type(model).__name__} is no model; give a path, an ONNX model, a ModelWrapper or an hlsgen.Model"
+                f"a {type(model).__name__} is no model; give a path, an ONNX model, a ModelWrapper, a Keras 3 model, "
+                "a torch.nn.Module or an hlsgen.Model"
             )
         files: list[Path] = []
         proto = open_model(model, files)

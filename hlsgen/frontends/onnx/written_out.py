@@ -34,7 +34,8 @@ class WrittenOut:
         elif node.op_type in ("Quant", "IntQuant") and known[node.input[3]].size > 1:
             self._by_width()
         if self.nodes:
-            self.nodes[-1].output[0], self.nodes[-1].name = node.output[0], node.name
+            last = self.nodes[-1]
+            last.output[0], last.name, last.doc_string = node.output[0], node.name, node.op_type
 
     def _add(self, op_type: str, *operands: Any, **attributes: Any) -> str:
         """Operands that are no names become constants."""

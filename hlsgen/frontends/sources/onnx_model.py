@@ -13,8 +13,8 @@ from ...onnx_tools import plain_session, tensor_values
 from ...progress import working
 from ...types import Array
 
-_STEPS = """Quant IntQuant BipolarQuant Trunc MultiThreshold QuantizeLinear ArgMax ArgMin Sign Floor Ceil Round
-    Less LessOrEqual Equal Greater GreaterOrEqual""".split()  # noqa: SIM905
+_STEPS = """FixedQuant Quant IntQuant BipolarQuant Trunc MultiThreshold QuantizeLinear ArgMax ArgMin Sign Floor Ceil
+    Round Less LessOrEqual Equal Greater GreaterOrEqual""".split()  # noqa: SIM905
 _PROBABILITIES = ("Softmax", "Sigmoid", "HardSigmoid")
 _SQUASHING = (*_PROBABILITIES, "Tanh", "Erf")
 _MOVES = ("Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Slice", "Gather", "Split", "Concat")
@@ -23,7 +23,7 @@ _OLDEST_FOR_REFERENCE = 19
 
 
 @contextmanager
-def _running() -> Iterator[None]:
+def running() -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
@@ -33,7 +33,7 @@ def _running() -> Iterator[None]:
 
 def _is_step(node: onnx.NodeProto) -> bool:
     targets = [onnx.helper.tensor_dtype_to_np_dtype(each.i) for each in node.attribute if each.name == "to"]
-    return node.op_type in _STEPS or any(dtype.kind in "biu" for dtype in targets)
+    return node.op_type in _STEPS or node.doc_string in _STEPS or any(dtype.kind in "biu" for dtype in targets)
 
 
 def _probabilities(nodes: Sequence[onnx.NodeProto]) -> set[str]:
@@ -98,7 +98,7 @@ class OnnxModel:
             for info in proto.graph.input
         }
         self._session: Any = None
-        with _running():
+        with running():
             self._open(proto, inner_tensors)
 
     def _open(self, proto: onnx.ModelProto, inner_tensors: Sequence[str]) -> None:
@@ -117,7 +117,7 @@ class OnnxModel:
     def run(self, inputs: Mapping[str, Array], names: Sequence[str]) -> dict[str, Array]:
         """Real values in and out, with a leading axis of samples."""
         count, results = len(next(iter(inputs.values()))), []
-        with _running(), working("running the source model", count) as advance:
+        with running(), working("running the source model", count) as advance:
             for at in range(count):
                 sample = {name: np.array(values[at], self._dtypes[name]) for name, values in inputs.items()}
                 results.append(self._run_one(sample, names))

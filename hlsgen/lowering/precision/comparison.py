@@ -29,6 +29,16 @@ class SourceModel(Protocol):
         """Real values in and out, with a leading axis of samples. Raises Error if it cannot."""
 
 
+class Framework(Protocol):
+    """A model as Keras or PyTorch runs it. It lasts as long as the process that converted it."""
+
+    name: str
+    takes_any_batch: bool
+
+    def run(self, inputs: Mapping[str, Array], names: Sequence[str]) -> dict[str, Array]:
+        """For one call of the model: the outputs among the names, and those of the other tensors that it can tell."""
+
+
 def errors(ours: Array, theirs: Array) -> Array:
     """With one row for each sample. Where the source has no real number, no number of ours is wrong."""
     ours, theirs = (side.reshape(len(theirs), -1).astype(np.float64) for side in (ours, theirs))
