@@ -3,10 +3,15 @@
 import errno
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Iterable
 
 from .errors import Error
 
 _LONGEST = 40
+_LONGEST_PATH = 256
+_LONGEST_SHORT_NAME = 26
+"""It leaves room for a kernel's name after it."""
 _RESERVED_WORDS = """
     alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t char32_t class compl
     concept const const_cast consteval constexpr constinit continue co_await co_return co_yield decltype default delete
@@ -112,6 +117,32 @@ class Namer:
             candidate = f"{base}_{self._last[base]}"
         self._taken.add(candidate)
         return candidate
+
+
+def short_names(names: Iterable[str]) -> dict[str, str]:
+    """For each layer's name, which may be an exporter's path, the shortest end that tells it from the others."""
+    paths = {name: _path_of(name) for name in names}
+    ends = Counter(path[first:] for path in paths.values() for first in range(len(path)))
+    short = {}
+    for name, path in paths.items():
+        first = next((first for first in reversed(range(len(path))) if ends[path[first:]] == 1), 0)
+        words = re.findall(r"[^\W_]+", "_".join(path[first:]))
+        while "/" in name and len(words) > 1 and len("_".join(words)) > _LONGEST_SHORT_NAME:
+            del words[0]
+        short[name] = "_".join(words)
+    return short
+
+
+def _path_of(name: str) -> tuple[str, ...]:
+    """Without what PyTorch and Brevitas add to every name. The operator at a path's end is joined to its module."""
+    parts = name.removeprefix("node_")[-_LONGEST_PATH:].split("/")
+    *modules, last = [part for part in parts if part not in ("", "export_handler")] or [name]
+    if not modules:
+        return (last,)
+    module = modules.pop()
+    if last.lower() in module.lower():
+        return (*modules, module)
+    return (*modules, f"{last}_{module}" if module[0].isdigit() else f"{module}_{last}")
 
 
 def channel_namer(project_name: str, *taken: str) -> Namer:

@@ -1,4 +1,4 @@
-"""A kernel's config (design/config.py) as the members of a C++ struct."""
+"""A kernel's config (design/model/config.py) as the members of a C++ struct."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _MOST_VALUES = 20
 
 @dataclass(frozen=True)
 class Member:
-    kind: Literal["constant", "typedef", "list", "rom", "struct", "apply", "function"]
+    kind: Literal["base", "constant", "typedef", "list", "rom", "struct", "apply", "function"]
     name: str
     value: Any
     type: str = ""
@@ -82,6 +82,8 @@ def _sizes(values: Sequence[int]) -> str:
 
 def members_of(config: Any, owner: str) -> list[Member]:
     members = []
+    if hasattr(config, "defaults") and any(getattr(config, field.name) is None for field in fields(config)):
+        members.append(Member("base", "", f"nnet::{config.defaults}"))
     for field in fields(config) if config else ():
         value = getattr(config, field.name)
         if isinstance(value, PermuteConfig):
@@ -89,6 +91,16 @@ def members_of(config: Any, owner: str) -> list[Member]:
         elif value is not None:
             members.append(member(field.name, value, owner))
     return members
+
+
+@dataclass(frozen=True)
+class _EpilogueConfig:
+    lanes: int
+    gather: int | None
+    split: int | None
+    row: Walk | None
+
+    defaults = "epilogue_defaults"
 
 
 @dataclass(frozen=True)
@@ -114,9 +126,10 @@ class LayerText:
             config.append(member("ultra_ram_packing", ultra_packing, name))
         own = []
         if epilogue and epilogue.statements:
-            row = epilogue.rows.walk if epilogue.rows.walk.trips > 1 else Spelt("nnet::one_row")
-            values = {"lanes": epilogue.lanes, "gather": epilogue.gather, "split": epilogue.split, "row": row}
-            own = [member(key, value, name) for key, value in (*values.items(), *epilogue.tables.items())]
+            gather, split = (count if count > 1 else None for count in (epilogue.gather, epilogue.split))
+            row = epilogue.rows.walk if epilogue.rows.walk.trips > 1 else None
+            own = members_of(_EpilogueConfig(epilogue.lanes, gather, split, row), name)
+            own += [member(key, table, name) for key, table in epilogue.tables.items()]
         function = kernel.name if options.streams else f"{kernel.name}_parallel"
         return LayerText(layer, function, config, own, trips == 1 and not options.free_running and not layer.pins)
 

@@ -82,8 +82,8 @@ def render_project(
         **(host_values(design, graph) if for_host else {}),
     }
     templates = {
-        "README.md": "README.md",
-        "Makefile": "Makefile",
+        "README.md": "project/README.md",
+        "Makefile": "project/Makefile",
         f"{top}_test.cpp": "sim/test.cpp",
         f"firmware/{top}.h": f"{backend.family}/top.h",
         f"firmware/{top}.cpp": f"{backend.family}/top.cpp",

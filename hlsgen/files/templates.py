@@ -24,9 +24,12 @@ def package_folder(name: str) -> Path:
 
 
 def _headline(layer: Layer) -> str:
-    lanes = " + ".join(str(channel.lanes) for channel in layer.inputs) or "no"
-    widths = f", {lanes} lane(s) in and {layer.outputs[0].lanes} out" if layer.outputs else ""
-    return f"{layer.identifier}, for {as_text(layer.names[0])}: {layer.summary}; kernel {layer.kernel.name}{widths}"
+    given = " + ".join(str(channel.lanes) for channel in layer.inputs)
+    sent = str(layer.outputs[0].lanes) if layer.outputs else ""
+    lanes = " to ".join(dict.fromkeys(filter(None, (given, sent))))
+    return (
+        f"{as_text(layer.names[0])}: {layer.summary}. Kernel {layer.kernel.name}, {lanes} lane{'s' * (lanes != '1')}."
+    )
 
 
 def _elements(channel: Channel) -> int:

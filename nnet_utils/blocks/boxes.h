@@ -5,7 +5,7 @@
 //   BOXES::first, last   box after box, the first and the last index along each loop
 //   BOXES::head          each box's first lane in the first of its beats in a row
 //   BOXES::tail          one past its last lane in the last of them
-//   BOXES::mask          `no_mask`, or one `axis` and for each of its indices whether it `counts`
+//   BOXES::mask          if there is one, an `axis` and for each of its indices whether it `counts`
 #ifndef NNET_BLOCKS_BOXES_H
 #define NNET_BLOCKS_BOXES_H
 
@@ -13,9 +13,11 @@
 
 NNET_BEGIN
 
-struct no_mask {
-    static const int axis = -1;
-    typedef sizes<1> counts;
+struct boxes_defaults {
+    struct mask {
+        static const int axis = -1;
+        typedef sizes<1> counts;
+    };
 };
 
 // Where one beat lies with respect to one box.

@@ -41,18 +41,39 @@ template <int START, int MOST> class allowance {
     NNET_INLINE void change(int gained, int spent) { less_one = narrow_signed<MOST>(less_one + gained - spent); }
 };
 
-// Lets one side move while it has beats to spend, or a whole block to itself. The other side's moves give it more.
-template <int OWN_BEATS, int OTHER_BEATS, int FIRST_BEATS, int FIRST_BLOCKS, int MOST_BEATS, int DISTANCE> class gate {
-    static const int surplus = OWN_BEATS - OTHER_BEATS; // is made up for when the other side ends a block
-    allowance<FIRST_BEATS, MOST_BEATS> beats;
-    allowance<FIRST_BLOCKS, MOST_BEATS / OWN_BEATS + 2> blocks;
-    delayed_flag<DISTANCE - 1> other_moved, other_ended;
+// What each side may do before the other has moved at all. The writer has the empty RAM, less the room that it must
+// leave. The reader starts in debt, by the beats that it must stay behind.
+template <class FLOW> struct writer_terms {
+    static const int own_beats = FLOW::input_beats, other_beats = FLOW::output_beats;
+    static const int first_beats = FLOW::capacity - FLOW::most_early, first_blocks = FLOW::capacity / own_beats;
+};
+
+template <class FLOW> struct reader_terms {
+    static const int own_beats = FLOW::output_beats, other_beats = FLOW::input_beats;
+    static const int first_beats = -FLOW::most_late, first_blocks = 0;
+};
+
+// One side's permission to move. It keeps two accounts, and either will do:
+//   beats    Each move of the other side earns one, and each of its own spends one. This lets it follow within a block.
+//   blocks   Each block that the other side ends earns one. This lets it finish a block though no further one comes.
+template <class FLOW, class TERMS> class gate {
+    // The other side's block has to earn a whole block of this side's. So its last move also pays the difference.
+    static const int difference = TERMS::own_beats - TERMS::other_beats;
+    // How far the sides can be apart. Where their blocks differ in length, the counts also drift within a block.
+    static const int longer = larger(TERMS::own_beats, TERMS::other_beats);
+    static const int drift = difference == 0 ? 0 : (writer_terms<FLOW>::first_blocks + 2) * longer;
+    static const int most_beats = larger(FLOW::capacity, larger(FLOW::most_late, FLOW::most_early) + 1) + drift;
+
+    allowance<TERMS::first_beats, most_beats> beats;
+    allowance<TERMS::first_blocks, most_beats / TERMS::own_beats + 2> blocks;
+    delayed_flag<FLOW::distance - 1> other_moved, other_ended; // the accounts themselves are the last clock of delay
 
   public:
     NNET_INLINE bool is_open() const { return beats.any() | blocks.any(); }
 
     NNET_INLINE void tick(progress own, progress other) {
-        beats.change(surplus != 0 && other_ended.seen() ? 1 + surplus : other_moved.seen(), own.moved);
+        const int earned = difference != 0 && other_ended.seen() ? 1 + difference : other_moved.seen();
+        beats.change(earned, own.moved);
         blocks.change(other_ended.seen(), own.ended_block);
         other_moved.push(other.moved);
         other_ended.push(other.ended_block);
@@ -60,17 +81,14 @@ template <int OWN_BEATS, int OTHER_BEATS, int FIRST_BEATS, int FIRST_BLOCKS, int
 };
 
 template <class FLOW> class flow_control {
-    static const int given = FLOW::input_beats, taken = FLOW::output_beats, whole_blocks = FLOW::capacity / given;
+    static const int whole_blocks = writer_terms<FLOW>::first_blocks;
     static const bool holds_call = !free_running && whole_blocks >= FLOW::blocks;
-    // How far the sides can be apart. Where their blocks differ in length, the counts also drift within a block.
-    static const int drift = given == taken ? 0 : (whole_blocks + 2) * larger(given, taken);
-    static const int most_beats = larger(FLOW::capacity, larger(FLOW::most_late, FLOW::most_early) + 1) + drift;
     static_assert(FLOW::distance >= 2 && FLOW::distance <= 30, "distance must be from 2 to 30 clocks");
     static_assert(whole_blocks > 0 || FLOW::capacity > FLOW::most_late + FLOW::most_early,
                   "capacity must be a whole block, or more than most_late + most_early, or both sides would wait");
 
-    gate<given, taken, FLOW::capacity - FLOW::most_early, whole_blocks, most_beats, FLOW::distance> writing;
-    gate<taken, given, -FLOW::most_late, 0, most_beats, FLOW::distance> reading;
+    gate<FLOW, writer_terms<FLOW> > writing;
+    gate<FLOW, reader_terms<FLOW> > reading;
     countdown<FLOW::blocks> unwritten, unread;
 
   public:

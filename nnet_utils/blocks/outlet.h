@@ -6,7 +6,7 @@
 //   EPILOGUE::gather                how many such groups make one output beat
 //   EPILOGUE::split                 or into how many output beats one group is cut
 //   EPILOGUE::apply(y, row, x...)   computes a group, with the constants in that row of its tables
-//   EPILOGUE::row                   the walk over the groups that gives the row, or `one_row`
+//   EPILOGUE::row                   the walk over the groups that gives the row
 #ifndef NNET_BLOCKS_OUTLET_H
 #define NNET_BLOCKS_OUTLET_H
 
@@ -15,7 +15,10 @@
 
 NNET_BEGIN
 
-typedef walk<sizes<1>, sizes<0> > one_row;
+struct epilogue_defaults {
+    static const int gather = 1, split = 1;
+    typedef standing_still row;
+};
 
 // The epilogue of a kernel that has no elementwise layer after it.
 template <class T, int LANES, int GATHER = 1, int SPLIT = 1> struct no_epilogue {

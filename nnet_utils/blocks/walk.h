@@ -14,6 +14,8 @@ template <class LOOPS, class STRIDES, int START = 0> struct walk {
     static constexpr long long stride(int axis) { return STRIDES::at(axis); }
 };
 
+typedef walk<sizes<1>, sizes<0> > standing_still;
+
 // The walk whose value counts up.
 template <class LOOPS> struct in_order {
     typedef LOOPS loops;

@@ -18,6 +18,7 @@ from hlsgen.design.model.fabric import AGILEX, SEVEN_SERIES, ULTRASCALE_PLUS
 from hlsgen.design.model.layout import Layout
 from hlsgen.design.planner.check import check_design
 from hlsgen.graph.node import Graph, Op, apply, named, source
+from hlsgen.names import short_names
 from hlsgen.options import Options
 from hlsgen.passes.strides import find_digits
 from hlsgen.pipeline import design_of
@@ -125,6 +126,20 @@ def test_the_check_between_the_stages_finds_what_disagrees():
 @pytest.mark.parametrize(("part", "fabric"), [("xc7z020", SEVEN_SERIES), ("agf014", AGILEX), ("xc9", ULTRASCALE_PLUS)])
 def test_plans_are_priced_for_the_part(part, fabric):
     assert planned(single(lambda x: x.T, (8, 12)), part=part).target.fabric is fabric
+
+
+def test_layers_keep_the_shortest_end_of_their_paths():
+    names = {
+        "/body/layer1/layer1.0/conv1/Conv": "layer1_0_conv1",
+        "/body/layer1/layer1.1/conv1/Conv": "layer1_1_conv1",
+        "/body/layer1/layer1.1/Add": "layer1_1_Add",
+        "/head/fc/input_quant/export_handler/Quant": "input_quant",
+        "/5/Gemm": "Gemm_5",
+        "node_linear_2": "linear_2",
+        "my_own_name_of_more_than_thirty_letters": "my_own_name_of_more_than_thirty_letters",
+        "/": "",
+    }
+    assert short_names(names) == names
 
 
 def test_every_kernel_has_a_name_of_its_own():

@@ -7,6 +7,10 @@ import numpy as np
 from ...types import Array
 from ..model.schedule import Schedule
 
+FULL_RATE_DEPTH = 2
+"""The least at which a FIFO passes a beat in every clock."""
+_NEVER = 1 << 60
+
 
 class Timing:
     """For each of a kernel's clocks, how much later it comes than if the kernel started at 0 and never waited.
@@ -31,6 +35,11 @@ class Timing:
         places, undelayed = self._places(clocks)
         return np.asarray(undelayed + self._delays[places])
 
+    @property
+    def end(self) -> int:
+        """The time of its last clock."""
+        return int(self.times(np.array([self.last_clock]))[0])
+
     def not_before(self, clocks: Array, times: Array) -> None:
         """Puts these clocks off to at least these times. What follows a clock waits with it."""
         places, undelayed = self._places(clocks)
@@ -52,9 +61,6 @@ class Timing:
         np.minimum.accumulate(delays[::-1], out=delays[::-1])
         if self._slack is not None:
             np.minimum(delays, delays[0] + self._slack, out=delays)
-
-
-_NEVER = 1 << 60
 
 
 def shifted(times: Array, beats: int, period: int | None) -> Array:

@@ -2,7 +2,8 @@
 
 A config is a dataclass, and becomes a C++ struct member by member: a number or a truth value is a constant,
 a Type, a Spelt, a tuple of numbers or a Walk a typedef, and a dataclass a nested struct. A PermuteConfig becomes
-`from_shape`, `perm` and `perm_strides`. Members that are None are left out. The kernel's header explains each one.
+`from_shape`, `perm` and `perm_strides`. Members that are None are left out, and the struct then inherits them from the
+one that the class's `defaults` names. The kernel's header explains each member.
 """
 
 from __future__ import annotations

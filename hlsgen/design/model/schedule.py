@@ -40,16 +40,17 @@ class Schedule:
         return replace(self, trips=int(self.writes[-1]) + 1)
 
     def at_worst(self) -> Schedule:
-        """With each write as soon as its reads allow, and no read while a write waits."""
+        """The order in which a deadlock is likeliest, with one beat in each clock: no read before a write needs it."""
         if not self.needs:
             return self
-        streams = [*self.reads, self.writes]
-        # For each beat of each stream, the write that it must come before, or that it is.
-        due = [
-            np.searchsorted(need, np.arange(len(own)), "right") for need, own in zip(self.needs, streams, strict=False)
-        ]
-        order = np.lexsort((np.concatenate(streams), np.concatenate([*due, np.arange(len(self.writes))])))
-        *reads, writes = np.split(np.argsort(order), np.cumsum([len(own) for own in self.reads]))
+        # Every beat takes its turn with a write: a read with the first one that needs it, and a write with itself.
+        pairs = zip(self.needs, self.reads, strict=True)
+        turns = [np.searchsorted(needed, np.arange(len(reads)), "right") for needed, reads in pairs]
+        turns.append(np.arange(len(self.writes)))
+        planned_clocks = np.concatenate([*self.reads, self.writes])
+        order = np.lexsort((planned_clocks, np.concatenate(turns)))  # by turn, and within one as planned
+        new_clocks = np.argsort(order)
+        *reads, writes = np.split(new_clocks, np.cumsum([len(reads) for reads in self.reads]))
         return Schedule(len(order), tuple(reads), writes)
 
     def regrouped(self, gather: int, split: int) -> Schedule:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...graph.node import Graph
-from ...names import channel_namer, layer_namer
+from ...names import channel_namer, layer_namer, short_names
 from ...options import Options
 from ...types import Shape, Type
 from ..model.design import Channel, Layer
@@ -36,6 +36,7 @@ class Assembly:
         self.layers: list[Layer] = []
         self._writers: dict[Channel, int] = {}
         self._name_channel, self._name_layer = channel_namer(options.project_name), layer_namer(options.project_name)
+        self._short_names = short_names(dict.fromkeys(name for node in graph.nodes for name in node.names))
         self._named_layers: set[str] = set()
         self._applied: set[tuple[str, str]] = set()
         self.input_identifiers = {name: self._name_channel.port(name) for name in graph.inputs}
@@ -60,6 +61,9 @@ class Assembly:
         )
         return tuple(each for each in dict.fromkeys(given) if each not in self._applied)
 
+    def short(self, name: str) -> str:
+        return self._short_names.get(name, name)
+
     def channel(self, name: str, type: Type, lanes: int, beats: int) -> Channel:
         return Channel(self._name_channel(name), type, lanes, beats)
 
@@ -76,7 +80,8 @@ class Assembly:
         """The first kernel of a layer is named after it. Its others, and adapters, add the kernel's name."""
         if kernel.has_outlet and epilogue is None:
             epilogue = Epilogue(outputs[0].type, kernel.output.lanes)
-        name = f"{names[0]}_{kernel.name}" if is_adapter or names[0] in self._named_layers else names[0]
+        own = self.short(names[0])
+        name = f"{own}_{kernel.name}" if is_adapter or own in self._named_layers else own
         self._named_layers.add(name)
         self._writers |= dict.fromkeys(outputs, len(self.layers))
         self.layers.append(Layer(self._name_layer(name), names, summary, kernel, epilogue, (*inputs,), (*outputs,)))

@@ -58,7 +58,7 @@ def plan_parallel(graph: Graph, options: Options, target: Target) -> Design:
         if isinstance(kernel, ProductKernel):
             multiplier = assembly.option(unit.names + followers.get(node, ()), "multiplier")
             kernel = replace(kernel, products=replace(kernel.products, multiplier=multiplier))
-        channels[node] = assembly.channel(unit.names[0], node.type, size, 1)
+        channels[node] = assembly.channel(assembly.short(unit.names[0]), node.type, size, 1)
         assembly.add(unit.names, summary_of(unit), kernel, operands, [channels[node]], epilogue)
     for port in outputs:
         node = before_reshapes(graph.outputs[port.name])

@@ -45,7 +45,8 @@ class Wiring(Assembly):
         name: str = "",
     ) -> Channel:
         """Adds a kernel, and gives its output. An adapter has a `name` of its own for that."""
-        output = self.channel(name or names[0], node.type, kernel.output.lanes, kernel.output.number * self._frames)
+        beats = kernel.output.number * self._frames
+        output = self.channel(name or self.short(names[0]), node.type, kernel.output.lanes, beats)
         epilogue = kernel.epilogue if isinstance(kernel, Elementwise) else None
         self.add(names, summary, kernel, inputs, [output], epilogue, is_adapter=bool(name))
         return output
@@ -66,7 +67,8 @@ class Wiring(Assembly):
             return [stream]
         stream = self.within_word(stream)
         given, beats = stream.channel, Beats.of(stream.layout)
-        copies = [self.channel(f"{names[0]}_copy", given.type, given.lanes, given.beats) for _ in range(readers)]
+        name = f"{self.short(names[0])}_copy"
+        copies = [self.channel(name, given.type, given.lanes, given.beats) for _ in range(readers)]
         summary = f"one stream for each of {readers} readers" if readers else "drains an unused input"
         self.add(names[:1], summary, Fork((beats,), beats, beats.number, given.type), [given], copies, is_adapter=True)
         return [replace(stream, channel=channel) for channel in copies]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..fifos.sizing import FULL_RATE_DEPTH
+from ..fifos.timing import FULL_RATE_DEPTH
 from ..model.design import Design
 from ..model.fabric import Resources
 from ..model.parts import Logic, Part, fifo_parts, resources_of

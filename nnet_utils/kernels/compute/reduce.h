@@ -15,6 +15,10 @@
 
 NNET_BEGIN
 
+struct reduce_defaults {
+    typedef uinteger<1> index_t;
+};
+
 // How numbers are ordered: the larger key is the larger number.
 struct fixed_order {
     template <bool LARGEST, bool INDEXED, class C> static NNET_INLINE C key(C bits) { return bits; }

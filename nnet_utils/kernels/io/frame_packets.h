@@ -47,7 +47,7 @@ template <class CFG, class OUT, class PIN, class IN> NNET_KERNEL void frame_pack
             NNET_UNROLL(b, lane_bytes) {
                 const int byte = i * lane_bytes + b;
                 const bool is_there = !packet.fills && format::is_kept(given, byte);
-                const bool is_due = !packet.cuts & (!frame_ends | (byte < CFG::last_bytes));
+                const bool is_due = (!packet.cuts) & ((!frame_ends) | (byte < CFG::last_bytes));
                 is_fault |= is_there != is_due;
                 mask |= is_there ? 0xffull << 8 * b : 0;
             }

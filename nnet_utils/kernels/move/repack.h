@@ -18,6 +18,11 @@
 
 NNET_BEGIN
 
+struct repack_defaults {
+    static const int fill = 0;
+    static const bool aligned = false;
+};
+
 // One side of the gearbox, with the number of granules in its current beat. Aligned, a beat counts as one.
 template <class CFG, class SIDE> struct repack_side {
     static const int lanes = SIDE::lanes, head = SIDE::head::at(0), tail = SIDE::tail::at(0);

@@ -25,8 +25,16 @@
 
 NNET_BEGIN
 
+struct swap_defaults {
+    static const int cell = 1;
+    static const bool in_place = false;
+    typedef void wide_turn; // in place, it is narrow_turn
+    typedef standing_still narrow_piece;
+};
+
 template <class CFG> struct swap_sizes {
     typedef typename CFG::flow flow;
+    typedef typename choose<CFG::in_place, typename CFG::narrow_turn, typename CFG::wide_turn>::type wide_turn;
     static const bool input_is_wide = flow::input_beats <= flow::output_beats;
     static const int wide_lanes = CFG::groups * CFG::group_size, narrow_lanes = CFG::offsets::count * CFG::cell;
     static const int input_lanes = input_is_wide ? wide_lanes : narrow_lanes;
@@ -42,8 +50,8 @@ template <class CFG> struct swap_sizes {
 
 template <class CFG, bool IS_WIDE> struct swap_side {
     typedef swap_sizes<CFG> all;
-    typedef typename choose<IS_WIDE, typename CFG::wide_turn, typename CFG::narrow_turn>::type turn_walk;
-    typedef in_order<typename CFG::wide_turn::loops> straight;
+    typedef typename choose<IS_WIDE, typename all::wide_turn, typename CFG::narrow_turn>::type turn_walk;
+    typedef in_order<typename all::wide_turn::loops> straight;
     typedef typename choose<IS_WIDE, straight, typename CFG::narrow_word>::type own_walk;
     typedef typename choose<IS_WIDE, typename CFG::narrow_word, straight>::type other_walk;
     typedef typename choose<CFG::in_place, alternating_cursor<own_walk, other_walk, all::ram_words>,

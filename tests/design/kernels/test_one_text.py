@@ -14,9 +14,9 @@ LIBRARY = ROOT / "nnet_utils"
 RNG = np.random.default_rng(0)
 
 
-def pair(function, first, second):
+def pair(function, first, second, also=None):
     a, b = hlsgen.Input("a", first, "int8"), hlsgen.Input("b", second, "int8")
-    return hlsgen.Model([a, b], {"y": function(a, b)})
+    return hlsgen.Model([a, b], {"y": function(a, b)} | ({"z": also(a, b)} if also else {}))
 
 
 def indexed(function, shape, count):
@@ -110,6 +110,12 @@ BREAKS = {
     ),
     "frame_packets": (lambda: single(lambda x: x, (8,)), {"port_format": "dma"}, "get(given, i)", "get(given, 0)"),
     "frame_video": (lambda: single(lambda x: x, (2, 2, 3)), {"port_format": "video"}, ": pixels[i]", ": pixels[0]"),
+    "recall": (
+        lambda: pair(lambda a, b: b.clip(-9, 9) + a.clip(-50, 50), (4,), (4,), also=lambda a, b: a * 3),
+        {"free_running": True, "state": {"y": "a"}},
+        "beat = in.read();",
+        "beat = in.read(), beat[0] = beat[1];",
+    ),
     "unpack": (lambda: single(lambda x: x, (8,)), {"port_format": "bits"}, "get(given, i)", "get(given, 0)"),
     "window": (pool, {"channels_last": True}, "taps[x * column_size + y * lanes + c]", "taps[x * column_size + c]"),
     "wire": (lambda: single(lambda x: x[:, ::-1], (3, 4)), {}, "all[source_of::at(i)]", "all[i]"),
@@ -134,7 +140,7 @@ def test_every_check_fails_on_a_broken_datapath(tmp_path, kernel):
 
 def test_no_kernel_asks_who_compiles_it():
     for path in [*LIBRARY.glob("kernels/*/*.h"), *LIBRARY.glob("blocks/*.h")]:
-        guard = f"#ifndef NNET_{path.parent.name}_{path.stem}_H".upper().replace("#IFNDEF", "#ifndef")
+        guard = f"#ifndef NNET_{path.relative_to(LIBRARY).parts[0].upper()}_{path.stem.upper()}_H"
         assert re.findall(r"^\s*#\s*(?:if|el).*", path.read_text(), re.MULTILINE) == [guard], path
 
 

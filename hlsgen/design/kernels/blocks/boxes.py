@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ...model.config import Spelt
 from ...model.layout import Layout
 from ...model.parts import Logic, Memory, Part
 from ...numbers import index_bits
 
 
 @dataclass(frozen=True)
-class Mask:
+class AxisMask:
     axis: int
     counts: tuple[int, ...]
 
@@ -25,7 +24,9 @@ class Boxes:
     last: tuple[int, ...]
     head: tuple[int, ...]
     tail: tuple[int, ...]
-    mask: Mask | Spelt
+    mask: AxisMask | None
+
+    defaults = "boxes_defaults"
 
     @staticmethod
     def of(layouts: Sequence[Layout]) -> Boxes:
@@ -36,7 +37,7 @@ class Boxes:
             first += [*(span.start for span in outer), layout.row_beats[0]]
             last += [*(span.size - 1 if span.mask else span.start + span.count - 1 for span in outer)]
             last.append(layout.row_beats[-1])
-        masks = (Mask(axis, tuple(span.mask)) for axis, span in enumerate(shared.spans) if span.mask)
+        masks = (AxisMask(axis, tuple(span.mask)) for axis, span in enumerate(shared.spans) if span.mask)
         return Boxes(
             loops=(*(span.size for span in shared.spans[:-1]), shared.row.size // shared.lanes),
             lanes=shared.lanes,
@@ -44,7 +45,7 @@ class Boxes:
             last=tuple(last),
             head=tuple(layout.head for layout in layouts),
             tail=tuple(layout.tail for layout in layouts),
-            mask=next(masks, Spelt("nnet::no_mask")),
+            mask=next(masks, None),
         )
 
 

@@ -27,12 +27,14 @@ class ReduceConfig:
     operation: Spelt
     count: int
     value_t: Type
-    index_t: Type
+    index_t: Type | None
     rows: int
     taps: int
     kept: int
     open: int
     distance: int
+
+    defaults = "reduce_defaults"
 
     @property
     def steps(self) -> int:
@@ -60,7 +62,7 @@ class Reduce(Kernel):
         config = ReduceConfig(
             operation=_operation(op, x.type),
             value_t=x.type if is_indexed else node.type,
-            index_t=node.type if is_indexed else Type.holding(0, 0),
+            index_t=node.type if is_indexed else None,
             rows=rows,
             taps=taps,
             kept=kept,
@@ -88,7 +90,7 @@ class Reduce(Kernel):
 
     @property
     def _value_bits(self) -> int:
-        return self.sizes.value_t.width + (self.sizes.index_t.width if self.is_indexed else 0)
+        return self.sizes.value_t.width + (self.sizes.index_t.width if self.sizes.index_t else 0)
 
     @property
     def least_bits(self) -> int:

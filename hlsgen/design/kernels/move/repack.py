@@ -28,9 +28,11 @@ class RepackConfig:
     data_t: Type
     input: Boxes
     output: Boxes
-    fill: int
-    aligned: bool
+    fill: int | None
+    aligned: bool | None
     granule: int
+
+    defaults = "repack_defaults"
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +76,8 @@ class Repack(Kernel):
 
     def config(self) -> RepackConfig:
         sides = Boxes.of([self.source]), Boxes.of([self.result])
-        return RepackConfig(self.type, *sides, self.fill, self.is_aligned, self.granule)
+        fill = self.fill if self.result.is_padded else 0
+        return RepackConfig(self.type, *sides, fill or None, self.is_aligned or None, self.granule)
 
     def parts(self) -> list[Part]:
         lanes, bits = (self.source.lanes, self.result.lanes), self.type.width
