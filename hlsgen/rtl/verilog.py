@@ -11,6 +11,7 @@ import msgspec
 
 from ..errors import about
 from ..files.templates import package_folder
+from ..options import Options
 from ..progress import working
 from ..store.cache import cached, key_of, work_folder
 from ..store.contents import Contents
@@ -75,6 +76,11 @@ class Verilog:
         return tools.render(template, **msgspec.structs.asdict(self.summary), **values)
 
 
+def top_module(options: Options) -> str:
+    """Every other module starts with this name."""
+    return "_".join(filter(None, [*(options.namespace or "").split("::"), options.project_name]))
+
+
 def _key(contents: Contents) -> str:
     """Of the firmware, the options and the translator."""
     translator = key_of(version("hlsgen"), [Path(__file__).parent], "*.py")
@@ -121,11 +127,11 @@ def _build(contents: Contents, folder: Path) -> None:
     with working("scheduling", len(top.calls)) as advance:
         for call in top.calls:
             layer, identifier = _names_of(call, contents)
-            name = f"{options.project_name}_{identifier}_kernel"
+            name = f"{top_module(options)}_{identifier}_kernel"
             advance(0, layer)
             with about(f"kernel {layer!r}"):
                 iteration = translate(module, call.function, call.streams)
-                pipeline = schedule(iteration, name, options.clock_period, input_delays, not options.streams, folder)
+                pipeline = schedule(iteration, name, identifier, options.clock_period, input_delays, not options.streams, folder)
             own = list(pipeline.ports.streams.values())
             reads, writes = [x.name for x in own if x.is_input], [x.name for x in own if not x.is_input]
             kernels.append(KernelModule(identifier, name, f"{identifier}_kernel", pipeline.stages, reads, writes))
@@ -136,7 +142,7 @@ def _build(contents: Contents, folder: Path) -> None:
     _check_ends(top.depths, ends, inputs, outputs + counts)
     signals = {end.name: end.signals for end in ends}
     ports = [Pins(name, name in inputs, signals[name]) for name in inputs + outputs]
-    summary = Summary(options.project_name, options.streams, ports, kernels, counts)
+    summary = Summary(top_module(options), options.streams, ports, kernels, counts)
     verilog = Verilog(folder, summary, contents.manifest)
     fifos = [
         {"name": name, "width": sum(signals[name].values()), "depth": depth, "kind": _fifo_kind(name, depth, contents)}

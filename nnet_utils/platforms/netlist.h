@@ -27,7 +27,8 @@ extern "C" __attribute__((const, nothrow)) long long hw_wrap(long long value, in
 extern "C" __attribute__((const, nothrow)) long long hw_within(long long value, long long low, long long high);
 extern "C" __attribute__((const, nothrow)) long long hw_multiply(long long a, long long b, bool in_dsps);
 
-#define NNET_INLINE inline __attribute__((always_inline))
+// Only the variables of the kernels themselves need debug information, from which registers get their names.
+#define NNET_INLINE inline __attribute__((always_inline, nodebug))
 #ifdef NNET_ONE_MODULE // io_parallel
 #define NNET_KERNEL NNET_INLINE
 #else

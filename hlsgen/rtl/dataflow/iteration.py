@@ -12,3 +12,5 @@ class Iteration:
     values: Values
     states: list[State]
     effects: Effects
+    variables: dict[str, str]
+    """The C++ names of states, by the details of their nodes."""

@@ -14,6 +14,7 @@ COMPILED_FOLDERS = "firmware", "sim"
 
 # WebAssembly is the target since it is the same on every host, and never packs a struct into an integer.
 _CLANG = "--target=wasm32 -std=c++14 -O2 -Xclang -disable-llvm-passes -w -fno-exceptions -fno-builtin -c -emit-llvm"
+_WITH_VARIABLES = ("-g", "-fstandalone-debug")
 _NO_LIMITS = ("inline-threshold", "unroll-threshold", "pragma-unroll-threshold")
 # LLVM's usual passes suit processors: they copy branches, widen counters and hide the ranges of values.
 _TIDY = "sroa,early-cse,instsimplify,simplifycfg,adce"
@@ -33,7 +34,7 @@ def compile_firmware(contents: Contents, work: Path, log: Path) -> Module:
     options, (inputs, outputs) = contents.manifest.options, port_names(contents)
     for part in COMPILED_FOLDERS:
         shutil.copytree(contents.folder / part, work / part)
-    defines = ["-DNNET_NETLIST"] if options.streams else ["-DNNET_NETLIST", "-DNNET_ONE_MODULE"]
+    defines = ["-DNNET_NETLIST", *(_WITH_VARIABLES if options.streams else ["-DNNET_ONE_MODULE"])]
     entry = tools.render(
         "llvm/entry.cpp",
         top=options.project_name,

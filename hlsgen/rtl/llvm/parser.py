@@ -2,8 +2,10 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from ..unsupported import Unsupported
+from .variables import Variables
 
 _DECORATION = re.compile(
     r"\b(?:noundef|nonnull|nuw|exact|tail|notail|signext|zeroext|immarg|inbounds|fastcc|noalias|nocapture) "
@@ -40,6 +42,8 @@ class Instruction:
 class Function:
     parameters: list[str]
     blocks: dict[str, list[Instruction]]
+    variables: dict[str, str]
+    """The C++ names of its phis, where they are known."""
 
 
 @dataclass(frozen=True)
@@ -112,6 +116,10 @@ class Module:
     _constants: dict[str, bytes] = field(default_factory=dict)
     _layouts: dict[str, TypeLayout] = field(default_factory=dict)
 
+    @cached_property
+    def _variables(self) -> Variables:
+        return Variables(self.text)
+
     def function(self, name: str) -> Function | None:
         """None if it is only declared."""
         head = re.search(rf"^define [^@\n]*@{re.escape(name)}\((.*)\{{$", self.text, re.M)
@@ -119,6 +127,8 @@ class Module:
             return None
         body = self.text[head.end() : self.text.index("\n}\n", head.end())]
         body = re.sub(r"\n    (?=i\d)|\n  (?=\])", " ", body)  # a switch has a line for each case
+        variables = self._variables.names(body, set(re.findall(r"(%\d+) = phi ", body)))
+        body = re.sub(r"\n  (?:tail )?call void @llvm\.dbg\..*", "", body)
         parameters = re.findall(r"(%\d+)[,)]", head[1])
         block: list[Instruction] = []
         blocks = {f"%{len(parameters)}": block}  # the first block's number is not written
@@ -127,7 +137,7 @@ class Module:
                 block.append(parse_instruction(line.strip()))
             elif line:
                 block = blocks["%" + line.partition(":")[0]] = []
-        return Function(parameters, blocks)
+        return Function(parameters, blocks, variables)
 
     def layout(self, type: str) -> TypeLayout:
         if type not in self._layouts:

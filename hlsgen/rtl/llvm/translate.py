@@ -75,7 +75,7 @@ class _Restart:
 class _Translation:
     def __init__(self, module: Module, function: Function, streams: dict[str, str], ranges: dict[str, Range]) -> None:
         self._module, self._blocks, self._ranges = module, function.blocks, ranges
-        self._values = Values()
+        self._values, self._variables = Values(), function.variables
         self._effects, self._tables = Effects(self._values, streams), tables.Tables(self._values)
         self._numbers: dict[str, Value] = {}
         self._pointers: dict[str, Pointer] = {}
@@ -107,7 +107,7 @@ class _Translation:
                 states.append(restart.carried(self._numbers[phi.result], first, following, returns))
         states += restart.own_states(returns)
         varying = [state for state in states if state.node.constant is None]
-        return Iteration(values, varying, self._effects)
+        return Iteration(values, varying, self._effects, self._variables)
 
     def _state(self, name: str, widest: Range) -> Value:
         low, high = self._ranges.get(name, widest)

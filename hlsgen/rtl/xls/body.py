@@ -30,8 +30,8 @@ def is_shifts_and_adds(node: Value) -> bool:
 class Body:
     """The body of a function or a proc. A node that it uses but never defined becomes a parameter."""
 
-    def __init__(self, circuit: Circuit) -> None:
-        self._circuit = circuit
+    def __init__(self, circuit: Circuit, kernel: str) -> None:
+        self._circuit, self._kernel = circuit, kernel
         self.lines: list[str] = []
         self.wires: dict[Value, Bits] = {}
         self.parameters: dict[Value, Bits] = {}
@@ -39,7 +39,7 @@ class Body:
 
     def line(self, type: str, expression: str) -> str:
         if (type, expression) not in self._made:
-            self._made[type, expression] = name = f"v{len(self.lines)}"
+            self._made[type, expression] = name = f"{self._kernel}_v{len(self.lines)}"
             self.lines.append(f"{name}: {type} = {expression}")
         return self._made[type, expression]
 

@@ -93,7 +93,7 @@ class Channels:
 
 
 def _add_stream(ports: Channels, iteration: Iteration, pointer: str, stream: StreamUse, delay: int) -> None:
-    values, channel, lanes = iteration.values, f"stream{len(ports.streams)}", sorted(stream.widths.items())
+    values, channel, lanes = iteration.values, stream.name, sorted(stream.widths.items())
     ports.streams[channel] = stream
     if not stream.is_input:
         ports.sends[f"{channel}_beat"] = [(values.choose(stream.written[lane]), width) for lane, width in lanes]
@@ -111,7 +111,7 @@ def _add_stream(ports: Channels, iteration: Iteration, pointer: str, stream: Str
 
 
 def _add_ram(ports: Channels, iteration: Iteration, pointer: str, ram: RamUse) -> None:
-    values, channel, address_width = iteration.values, f"ram{len(ports.rams)}", width_of((0, ram.depth - 1))
+    values, channel, address_width = iteration.values, f"{ram.name}{len(ports.rams)}", width_of((0, ram.depth - 1))
     alike: dict[tuple[Value, Value, Value], list[int]] = {}
     for number, bank in sorted(ram.banks.items()):
         if bank.loads:

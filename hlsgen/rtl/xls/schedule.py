@@ -60,9 +60,9 @@ def _add_roms(ports: Channels, circuit: Circuit, always: Value) -> None:
 
 
 class _Proc:
-    def __init__(self, iteration: Iteration, ports: Channels, circuit: Circuit, period: int) -> None:
-        self._circuit, self._period = circuit, period
-        self.body, self.blocks = Body(circuit), dict[_Block, int]()
+    def __init__(self, iteration: Iteration, ports: Channels, circuit: Circuit, period: int, kernel: str) -> None:
+        self._circuit, self._period, self._kernel = circuit, period, kernel
+        self.body, self.blocks = Body(circuit, kernel), dict[_Block, int]()
         self.states = [state for state in iteration.states if state.node in circuit.widths]
         group_of = {node: number for number, group in enumerate(circuit.groups) for node in group}
         self._seen_outside = circuit.results | set(circuit.next.values())
@@ -72,7 +72,8 @@ class _Proc:
         body, widths = self.body, ports.widths
         token = body.line("token", "literal(value=token)")
         for number, state in enumerate(self.states):
-            body.wires[state.node] = Bits(f"state{number}", circuit.widths[state.node])
+            variable = iteration.variables.get(state.node.detail, "state")
+            body.wires[state.node] = Bits(f"{kernel}_{variable}_r{number}", circuit.widths[state.node])
         for channel, fields in ports.receives.items():
             both = body.line(f"(token, bits[{widths[channel]}])", f"receive({token}, channel={channel})")
             body.unpack(body.apply("tuple_index", widths[channel], text=f"{both}, index=1"), fields)
@@ -92,7 +93,7 @@ class _Proc:
 
     def _define(self, nodes: Sequence[Value], recurrence: bool) -> None:
         if recurrence or (nodes[0].op in _SLOW_OPERATIONS and not is_shifts_and_adds(nodes[0])):
-            apart = Body(self._circuit)
+            apart = Body(self._circuit, self._kernel)
             for node in nodes:
                 apart.define(node)
             results = [(node, self._circuit.widths[node]) for node in nodes if node in self._seen_outside]
@@ -123,9 +124,12 @@ def _block_verilog(block: _Block, name: str) -> str:
 
 
 def schedule(
-    iteration: Iteration, name: str, clock_period: float, input_delays: Mapping[str, int], lockstep: bool, work: Path
+    iteration: Iteration, name: str, kernel: str, clock_period: float, input_delays: Mapping[str, int], lockstep: bool, work: Path
 ) -> Pipeline:
-    """The module `name`. With `lockstep`, all inputs are taken in one clock, and all outputs given in one."""
+    """The module `name`, whose signals start with `kernel`.
+
+    With `lockstep`, all inputs are taken in one clock, and all outputs given in one.
+    """
     ports, period = find_channels(iteration, input_delays), delays.period_of(clock_period)
     for is_input in (True, False) if lockstep else ():
         ports.same_stage(*(f"{channel}_beat" for channel, x in ports.streams.items() if x.is_input == is_input))
@@ -136,7 +140,7 @@ def schedule(
             "so it cannot run at II=1; take addresses from counters"
         )
     _add_roms(ports, circuit, iteration.values.true)
-    proc = _Proc(iteration, ports, circuit, period)
+    proc = _Proc(iteration, ports, circuit, period, kernel)
     states = [(proc.body.wires[x.node], x.initial % (1 << circuit.widths[x.node])) for x in proc.states]
     text = tools.render("xls/proc.ir", name=name, ports=ports, blocks=proc.blocks, states=states, lines=proc.body.lines)
     (work / f"{name}.ir").write_text(text)
