@@ -275,11 +275,17 @@ def synth(folder: Path, cosim: bool, export: bool, tool_name: str) -> Outcome:
 @_command
 @click.argument("model", metavar="MODEL_OR_DIR", type=_PATH)
 @_conversion_flags
-def verilog(**conversion: Any) -> Outcome:
+@click.option("--ip", type=_PATH, metavar="DIR", help="Also write it there as packaged IP, for Vivado and FuseSoC.")
+def verilog(ip: Path | None, **conversion: Any) -> Outcome:
     """Turn the C++ into one Verilog file with open tools, and print its path."""
     project = _project(**conversion)
     path = project.verilog()
-    return {"project": str(project.path), "verilog": str(path)}, str(path)
+    if not ip:
+        return {"project": str(project.path), "verilog": str(path)}, str(path)
+    folder = project.export_ip(ip, force=conversion["force"])
+    return {"project": str(project.path), "verilog": str(folder / path.name), "ip": str(folder)}, str(
+        folder / path.name
+    )
 
 
 @_command

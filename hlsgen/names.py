@@ -156,6 +156,11 @@ def layer_namer(project_name: str, *taken: str) -> Namer:
     return Namer(*map(project_name.removesuffix, suffixes), *taken)
 
 
+def top_module(project_name: str, namespace: str | None) -> str:
+    """In the Verilog. Every other module's name starts with it."""
+    return f"{namespace.replace('::', '_')}_{project_name}" if namespace else project_name
+
+
 def as_text(name: str) -> str:
     """The name in quotes, with every character that C++, Tcl, CMake or Markdown could act on escaped."""
     return '"' + re.sub(r"[^A-Za-z0-9 _./:,+=()-]", lambda match: f"\\x{{{ord(match[0]):x}}}", name) + '"'

@@ -152,6 +152,19 @@ class Project:
         with self._own_folder() as contents:
             return build_verilog(contents).path
 
+    def export_ip(self, folder: PathLike, *, force: bool = False) -> Path:
+        """Write the Verilog into a folder, with all that another design needs to take it in. Returns that folder.
+
+        `force` overwrites edited files, and those that hlsgen did not write.
+        """
+        from .rtl.package import export_ip
+
+        if folder == "":
+            raise Error("`folder` is empty; name a folder, or '.' for the current one")
+        with self._own_folder() as contents:
+            export_ip(contents, Path(folder), force)
+        return Path(folder).absolute()
+
     def synth(self, *, cosim: bool = False, export: bool = False, tool: str = "vendor") -> dict[str, Any]:
         """Run the installed vendor tool and return the figures of its report, or the open tools' area and clock."""
         from .report.synthesis import synthesize

@@ -12,6 +12,7 @@ from ..graph.node import Graph
 from ..passes.ports import packing_of
 from ..samples.encoding import quantizer_of
 from . import cpp
+from .block_design import block_design_values
 from .host import host_templates, host_values
 from .members import LayerText
 from .namespace import with_macro_prefix
@@ -55,6 +56,7 @@ def render_project(
     if widest_word and not backend.formats_header:
         raise Error(f"{backend.title} has no `port_format` but `struct`; leave the option out")
     for_host = host_templates(design, backend)
+    for_zynq = block_design_values(design, backend)
     values = {
         "design": design,
         "options": options,
@@ -78,6 +80,8 @@ def render_project(
         "patience": _PATIENCE * sum(layer.trips for layer in design.layers),
         "orders": [packing_of(name, node.shape, options).order for name, node in tensors],
         "quantizers": {name: quantizer_of(x) for name, x in graph.inputs.items() if quantizer_of(x)},
+        "has_block_design": bool(for_zynq),
+        **for_zynq,
         "host_files": list(for_host),
         **(host_values(design, graph) if for_host else {}),
     }
@@ -92,6 +96,7 @@ def render_project(
         **({"sim/clocked.cpp": "sim/clocked.cpp"} if options.streams else {}),
         **{name: f"{backend.family}/{name}" for name in backend.build_files},
         **for_host,
+        **({"block_design.tcl": "amd/block_design.tcl"} if for_zynq else {}),
     }
     environment = template_environment(backend.folders)
     texts = {path: environment.get_template(f"{name}.j2").render(values) for path, name in templates.items()}

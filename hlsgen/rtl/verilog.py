@@ -11,7 +11,7 @@ import msgspec
 
 from ..errors import about
 from ..files.templates import package_folder
-from ..options import Options
+from ..names import top_module
 from ..progress import working
 from ..store.cache import cached, key_of, work_folder
 from ..store.contents import Contents
@@ -76,11 +76,6 @@ class Verilog:
         return tools.render(template, **msgspec.structs.asdict(self.summary), **values)
 
 
-def top_module(options: Options) -> str:
-    """Every other module starts with this name."""
-    return "_".join(filter(None, [*(options.namespace or "").split("::"), options.project_name]))
-
-
 def _key(contents: Contents) -> str:
     """Of the firmware, the options and the translator."""
     translator = key_of(version("hlsgen"), [Path(__file__).parent], "*.py")
@@ -121,17 +116,20 @@ def _build(contents: Contents, folder: Path) -> None:
     options, (inputs, outputs) = contents.manifest.options, port_names(contents)
     with working("compiling for hardware"):
         module = compile_firmware(contents, folder, folder / "verilog.log")
+    top_name = top_module(options.project_name, options.namespace)
     top = read_top(module, options.streams)
     input_delays = {name: _fifo_delay(depth) for name, depth in top.depths.items()}
     kernels, texts, ends = [], [], list[StreamUse]()
     with working("scheduling", len(top.calls)) as advance:
         for call in top.calls:
             layer, identifier = _names_of(call, contents)
-            name = f"{top_module(options)}_{identifier}_kernel"
+            name = f"{top_name}_{identifier}_kernel"
             advance(0, layer)
             with about(f"kernel {layer!r}"):
                 iteration = translate(module, call.function, call.streams)
-                pipeline = schedule(iteration, name, identifier, options.clock_period, input_delays, not options.streams, folder)
+                pipeline = schedule(
+                    iteration, name, identifier, options.clock_period, input_delays, not options.streams, folder
+                )
             own = list(pipeline.ports.streams.values())
             reads, writes = [x.name for x in own if x.is_input], [x.name for x in own if not x.is_input]
             kernels.append(KernelModule(identifier, name, f"{identifier}_kernel", pipeline.stages, reads, writes))
@@ -142,7 +140,7 @@ def _build(contents: Contents, folder: Path) -> None:
     _check_ends(top.depths, ends, inputs, outputs + counts)
     signals = {end.name: end.signals for end in ends}
     ports = [Pins(name, name in inputs, signals[name]) for name in inputs + outputs]
-    summary = Summary(top_module(options), options.streams, ports, kernels, counts)
+    summary = Summary(top_name, options.streams, ports, kernels, counts)
     verilog = Verilog(folder, summary, contents.manifest)
     fifos = [
         {"name": name, "width": sum(signals[name].values()), "depth": depth, "kind": _fifo_kind(name, depth, contents)}

@@ -158,7 +158,7 @@ def test_the_narrowed_logic_gives_the_bits_that_are_asked_for(seed):
     program = Program(seed)
     fields = [(node, program.rng.randint(1, width_of(node.range) + 2)) for node, _ in program.terms]
     circuit = Circuit([], fields, {})
-    body = Body(circuit)
+    body = Body(circuit, "test")
     for (node,) in circuit.groups:
         if node.operands:
             body.define(node)

@@ -127,7 +127,7 @@ class Module:
             return None
         body = self.text[head.end() : self.text.index("\n}\n", head.end())]
         body = re.sub(r"\n    (?=i\d)|\n  (?=\])", " ", body)  # a switch has a line for each case
-        variables = self._variables.names(body, set(re.findall(r"(%\d+) = phi ", body)))
+        variables = self._variables.of_phis(body)
         body = re.sub(r"\n  (?:tail )?call void @llvm\.dbg\..*", "", body)
         parameters = re.findall(r"(%\d+)[,)]", head[1])
         block: list[Instruction] = []

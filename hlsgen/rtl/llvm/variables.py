@@ -6,9 +6,11 @@ from functools import cached_property
 _NODE = re.compile(r"^(!\d+) = (.*)$", re.MULTILINE)
 _FIELD = re.compile(r'(\w+): ("[^"]*"|[^,)]*)')
 _HOLDS = re.compile(
-    r"@llvm\.dbg\.value\(metadata \w+ (%\d+), metadata (!\d+), metadata !DIExpression\((?:DW_OP_LLVM_fragment, (\d+), \d+)?\)"
+    r"@llvm\.dbg\.value\(metadata \w+ (%\d+), metadata (!\d+), metadata !DIExpression\("
+    r"(?:DW_OP_LLVM_convert, \d+, \w+, )*(?:DW_OP_stack_value(?:, )?)?(?:DW_OP_LLVM_fragment, (\d+), \d+)?\)"
 )
-_UNNAMED = ("self", "data", "value")
+_PHI = re.compile(r"(%\d+) = phi (.*)")
+_UNNAMED = ("", "self", "data", "value")
 """Members that only wrap another."""
 
 
@@ -20,14 +22,21 @@ class Variables:
     def _nodes(self) -> dict[str, str]:
         return dict(_NODE.findall(self._text))
 
-    def names(self, body: str, values: set[str]) -> dict[str, str]:
-        """For those values of a function's body that are a variable or a member of one: the path to it."""
-        found: dict[str, str] = {}
-        for value, variable, bit in _HOLDS.findall(body):
-            if value in values and value not in found:
-                fields = self._fields(variable)
-                path = [fields.get("name", ""), *self._members(fields["type"], int(bit or 0))]
-                found[value] = "_".join([part for part in path if part and part not in _UNNAMED] or path[:1])
+    def of_phis(self, body: str) -> dict[str, str]:
+        """The path to the variable or member that each phi of a function's body holds, where that is known.
+
+        LLVM forgets it for a flag that it narrows to one bit, but not for the values that flow into that.
+        """
+        held = {value: (variable, int(bit or 0)) for value, variable, bit in reversed(_HOLDS.findall(body))}
+        sources = {phi: re.findall(r"\[ (%\d+),", incoming) for phi, incoming in _PHI.findall(body)}
+        found = {}
+        for phi, direct in sources.items():
+            candidates = [phi, *direct, *(x for each in direct for x in sources.get(each, ()))]
+            if known := next((held[value] for value in candidates if value in held), None):
+                fields = self._fields(known[0])
+                path = [fields.get("name", "state"), *self._members(fields["type"], known[1])]
+                name = "_".join([part for part in path if part not in _UNNAMED] or path[:1])
+                found[phi] = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")
         return found
 
     def _fields(self, node: str) -> dict[str, str]:
@@ -35,7 +44,9 @@ class Variables:
 
     def _bits(self, type: str) -> int:
         fields = self._fields(type)
-        return int(fields["size"]) if "size" in fields else self._bits(fields["baseType"]) if "baseType" in fields else 0
+        return (
+            int(fields["size"]) if "size" in fields else self._bits(fields["baseType"]) if "baseType" in fields else 0
+        )
 
     def _members(self, type: str, bit: int) -> list[str]:
         """The members and indices that lead to that bit of the type."""

@@ -61,9 +61,7 @@ class RtlSimulator:
         beats = {}
         for (name, x), channel in zip(graph.inputs.items(), self._channels, strict=False):
             codes = inputs[name] if encoded else encode_input(name, x, inputs[name])[0]
-            lanes = pack(codes, packing_of(name, x.shape, options), frames).reshape(-1, channel.lanes)
-            plain = to_beats(lanes, channel.beat_bits // channel.lanes)
-            beats[channel.identifier] = self._marked(name, x.shape, channel, plain)
+            beats[channel.identifier] = self.beats_of(channel, codes)
 
         slowest = max((layer.cycles_limit for layer in self._verilog.manifest.layers), default=1)
         bench = Bench(verilog, slowest * (3 * calls + _CALLS_FOR_A_RATE if self._thorough else calls))
@@ -79,6 +77,17 @@ class RtlSimulator:
             results[name] = y.type.values(unpack(codes.reshape(-1, *packing.shape)[:samples], packing, y.shape).copy())
         return results
 
+    def beats_of(self, channel: ChannelFacts, codes: Array) -> list[int]:
+        """A port's beats with their marks, for samples of codes."""
+        options, name, shape = self._contents.manifest.options, str(channel.port), codes.shape[1:]
+        lanes = pack(codes, packing_of(name, shape, options), options.frames_per_call).reshape(-1, channel.lanes)
+        return self._marked(name, shape, channel, to_beats(lanes, channel.beat_bits // channel.lanes))
+
+    @property
+    def patience(self) -> int:
+        """The clocks with no beat after which the design counts as stuck."""
+        return 10_000 + 16 * sum(layer.cycles_limit for layer in self._verilog.manifest.layers)
+
     def _marked(self, port: str, shape: Shape, channel: ChannelFacts, beats: list[int]) -> list[int]:
         options = self._contents.manifest.options
         ordered = packing_of(port, shape, options).ordered
@@ -88,8 +97,7 @@ class RtlSimulator:
         """The beats are cut or repeated to make that many calls."""
         counts = {channel.identifier: calls * channel.beats for channel in self._channels}
         inputs = {name: (own * ceil_div(counts[name], len(own)))[: counts[name]] for name, own in beats.items()}
-        patience = 10_000 + 16 * sum(layer.cycles_limit for layer in self._verilog.manifest.layers)
-        return bench.run(inputs, counts, traffic, patience)
+        return bench.run(inputs, counts, traffic, self.patience)
 
     def _check(self, bench: Bench, beats: Mapping[str, list[int]], calls: int) -> Run:
         many = max(calls, _CALLS_FOR_A_RATE)

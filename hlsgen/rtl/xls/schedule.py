@@ -124,7 +124,13 @@ def _block_verilog(block: _Block, name: str) -> str:
 
 
 def schedule(
-    iteration: Iteration, name: str, kernel: str, clock_period: float, input_delays: Mapping[str, int], lockstep: bool, work: Path
+    iteration: Iteration,
+    name: str,
+    kernel: str,
+    clock_period: float,
+    input_delays: Mapping[str, int],
+    lockstep: bool,
+    work: Path,
 ) -> Pipeline:
     """The module `name`, whose signals start with `kernel`.
 
