@@ -6,16 +6,14 @@ from typing import Any
 import numpy as np
 
 from ..errors import Error
-from ..graph import golden
 from ..graph.layers import ModelGraph
 from ..lowering.precision import comparison
 from ..lowering.precision.comparison import SourceModel
 from ..lowering.precision.state import source_inputs
 from ..samples.batch import Batch
-from ..samples.encoding import encode_inputs
 from ..store.contents import Contents
 from ..types import Array
-from . import refusals
+from . import refusals, unusual
 
 # Errors as shares of a tensor's largest value in the source model.
 CLOSE = 0.001
@@ -64,7 +62,9 @@ def _figures(
     scales = {name: comparison.scale_of(source, name, theirs[name]) for name in ours}
     for each in graph.picks.outputs if refusals.are_carried(graph, inputs) else ():
         # These samples are of the kind that the conversion saw, or too few to tell how large the output gets.
-        if is_seeded or graph.picks.calibration or ours[each.name].size < refusals.FEWEST_TO_TELL:
+        is_few = ours[each.name].size < refusals.FEWEST_TO_TELL
+        is_by_chance = is_few and not unusual.is_small_for_a_reason(graph, inputs, each, theirs[each.name])
+        if is_seeded or graph.picks.calibration or is_by_chance:
             scales[each.name] = max(scales[each.name], each.scale)
     with np.errstate(over="ignore"):
         excess = {name: errors[name].max(1) / max(limit * scales[name], 1e-300) for name in ours}
@@ -72,7 +72,7 @@ def _figures(
     far = int((by_sample > 1).sum())
     worst = comparison.worst_samples(graph, by_sample)[: max(far, 4) if far else 1]
     traced = {name: values[worst] for name, values in inputs.items()}
-    codes, opened = codes_of(graph, inputs, worst), graph.opened()
+    codes, opened = refusals.codes_of(graph, inputs, worst), graph.opened()
     layers = comparison.layer_errors(opened, source, traced, codes)
     flips = comparison.explaining_flips(opened, layers, codes, far, len(by_sample), limit) if far else None
     largest = max(map(comparison.largest, theirs.values()))
@@ -96,13 +96,6 @@ def _figures(
             for x in layers
         ],
     }
-
-
-def codes_of(graph: ModelGraph, inputs: Mapping[str, Array], numbers: Array) -> dict[str, Array]:
-    """Of these samples, with the state that the golden model has before each."""
-    if not graph.state:
-        return encode_inputs(graph, {name: values[numbers] for name, values in inputs.items()})[0]
-    return {name: x[numbers] for name, x in golden.with_state(graph, encode_inputs(graph, inputs)[0]).items()}
 
 
 def _constant(name: str, ours: Array, theirs: Array, noise: float) -> dict[str, Any] | None:

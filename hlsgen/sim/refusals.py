@@ -58,6 +58,13 @@ def can_saturate(graph: ModelGraph) -> bool:
     return any(node.op.picked and node.inputs for node in graph.nodes)
 
 
+def codes_of(graph: ModelGraph, inputs: Mapping[str, Array], numbers: Array) -> dict[str, Array]:
+    """Of these samples, with the state that the golden model has before each."""
+    if not graph.state:
+        return encode_inputs(graph, {name: values[numbers] for name, values in inputs.items()})[0]
+    return {name: x[numbers] for name, x in golden.with_state(graph, encode_inputs(graph, inputs)[0]).items()}
+
+
 def run_golden(graph: ModelGraph, inputs: Mapping[str, Array]) -> dict[str, Array]:
     """Real values in and out."""
     saturations = Counter[str]()

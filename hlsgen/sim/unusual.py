@@ -11,13 +11,15 @@ from ..lowering.precision.comparison import SourceModel
 from ..lowering.precision.state import source_inputs
 from ..store.contents import Contents
 from ..types import Array
-from .accuracy import codes_of
-from .refusals import FEWEST_TO_TELL, source_of
+from .refusals import FEWEST_TO_TELL, codes_of, source_of
 
-_LEAST_SPREAD, _MOST_SIZE = 0.2, 2
+_LEAST_SPREAD, _MOST_SIZE, _MOST_PEAK = 0.2, 2, 5
 """Of usual inputs, where the range that the conversion saw is from -1 to 1."""
 _SMALL_OUTPUT_LEEWAY = 2
 """Times `accuracy`, for an output that is smaller here than the conversion saw it."""
+_FEW_VALUES_LIMIT = 0.1
+"""The share by which a few small values may be off."""
+_RARE = 1e-3
 _FEWEST_IN_CHANNEL = 16
 _FEWEST_COMPARED, _MOST_COMPARED = 16, 256
 _VALUES_LOOKED_AT, _VALUES_COMPARED = 1 << 16, 1 << 20
@@ -33,12 +35,12 @@ def check_unusual(contents: Contents, inputs: Mapping[str, Array], results: Mapp
     some = {name: values[looked_at] for name, values in inputs.items()}
     in_units = _in_units_of_range(graph, some)
     has_small_output = any(
-        _allowed(graph, each, results[each.name], 0) < each.error <= graph.picks.accuracy * each.scale
+        _allowed(graph, each, results[each.name]) < each.error <= graph.picks.accuracy * each.scale
         for each in graph.picks.outputs
     )
     # Zeros are how users try a design out, and they show nothing of the data's size.
     is_data = np.any([values.reshape(len(values), -1).any(1) for values in some.values()], axis=0)
-    if not is_data.any() or not (has_small_output or any(map(_is_unusual, in_units))):
+    if not is_data.any() or not (has_small_output or _are_extreme(graph, some) or any(map(_is_unusual, in_units))):
         return
     spreads = sum((x.reshape(len(x), -1).std(1) for x in in_units), np.zeros(len(looked_at)))
     by_spread = looked_at[is_data][np.argsort(spreads[is_data])]
@@ -52,7 +54,10 @@ def check_unusual(contents: Contents, inputs: Mapping[str, Array], results: Mapp
     for output in graph.picks.outputs:
         ours, largest = results[output.name], comparison.largest(theirs[output.name])
         errors = comparison.errors(ours[numbers], theirs[output.name]).max(1)
-        far = np.flatnonzero(errors > _allowed(graph, output, ours, largest))
+        allowed = _allowed(graph, output, ours, largest)
+        if is_small_for_a_reason(graph, some, output, theirs[output.name]):
+            allowed = min(allowed, _FEW_VALUES_LIMIT * max(largest, comparison.largest(ours)))
+        far = np.flatnonzero(errors > allowed)
         if far.size and (layer := _culprit(graph, source, compared, far, count)):
             raise Error(
                 f"output {output.name!r}: it is off by {errors.max():.2g} for values of up to {largest:.3g}, as "
@@ -82,7 +87,27 @@ def _is_unusual(values: Array) -> bool:
     return False
 
 
-def _allowed(graph: ModelGraph, output: Measured, ours: Array, largest_of_source: float) -> float:
+def _are_extreme(graph: ModelGraph, inputs: Mapping[str, Array]) -> bool:
+    """Whether a value is far larger than usual, or one of too few to judge channels by is lost in a default port."""
+    for name, x in graph.inputs.items():
+        is_few = inputs[name].size < _FEWEST_IN_CHANNEL * max(x.shape, default=1)
+        if x.op.picked and is_few and not graph.picks.calibration:
+            steps = np.ldexp(inputs[name].astype(np.float64), x.type.fraction)
+            if (np.abs(np.rint(steps) - steps) > _FEW_VALUES_LIMIT * np.abs(steps)).any():
+                return True
+    return any(np.abs(values).max() > _MOST_PEAK for values in _in_units_of_range(graph, inputs))
+
+
+def is_small_for_a_reason(graph: ModelGraph, inputs: Mapping[str, Array], output: Measured, values: Array) -> bool:
+    """Whether the inputs are extreme, and the source's values of the output are too small to be so by chance."""
+    if output.is_probability or graph.picks.calibration or not output.scale:
+        return False
+    # Usual values spread over about a third of the output's scale.
+    chance = min(3 * comparison.largest(values) / output.scale, 1) ** np.count_nonzero(values)
+    return bool(chance < _RARE) and _are_extreme(graph, inputs)
+
+
+def _allowed(graph: ModelGraph, output: Measured, ours: Array, largest_of_source: float = 0) -> float:
     """The error that the output may have."""
     assert graph.picks.accuracy
     size = max(comparison.largest(ours), largest_of_source)

@@ -148,6 +148,8 @@ RIGHT = {
     "log-sum-exp": (written("e = Exp x; s = ReduceSum e; y = Log s", (3,)), floats(0, 12, 20)),
     "Log of Softmax": (written("s = Softmax x; y = Log s", (3,)), floats(0, 12, -8)),
     "ArgMax of Sigmoid": (written("s = Sigmoid x; y = ArgMax s", (3,)), floats(7, 9, 11)),
+    "ArgMax of percentages": (written("s = Sigmoid x; p = Mul s g; y = ArgMax p", (3,), g=100.0), floats(7, 9, 11)),
+    "ArgMax of a falling function": (written("s = Tanh x; p = Mul s g; y = ArgMax p", (3,), g=-2.0), floats(1, 0, 2)),
     "five products": (written(FIVE_PRODUCTS, (1, 4), w=np.full((4, 4), 5.67)), np.ones((1, 4), "f4")),
     "a table before a gain": (
         written("a = Mul x small; t = Tanh a; y = MatMul t w", (1, 2), small=[0.001, 0.002], w=[[900.0], [700.0]]),
@@ -184,6 +186,7 @@ REFUSED = {
     "pixels": (written("y = Div x d", (2,), d=255.0), floats(255, 3), "input 'x': 255 saturates"),
     "pixels before a clip": (clipped_pixels(), floats(255, 3), "input 'x': 255 saturates"),
     "tiny inputs": (written("y = Mul x g", (2,), g=1e4), floats(1e-4, 2e-4), "input 'x': .* vanish"),
+    "one tiny input": (written("y = Mul x g", (3,), g=[1e4, 1, 1.1]), floats(1e-4, 1, -1), "output 'y': .* vanish"),
     "a power": (written(NINTH_POWER, (1,), small=1e-9), floats(20), "layer '.': .* saturate"),
     "an exponential": (written("y = Exp x", (1,)), floats(20), "layer 'y': .* saturate"),
     "a divisor": (
@@ -249,6 +252,13 @@ def test_products_with_no_quantizer_between_them_are_refused_where_they_saturate
     project = hlsgen.convert(five_quantized_products(), tmp_path)
     with pytest.raises(hlsgen.Error, match=r"layer '.': .* saturate"):
         project.golden(np.ones((1, 4)))
+
+
+def test_a_lone_result_is_refused_where_it_vanishes_and_not_where_it_is_small_by_chance(tmp_path):
+    with pytest.raises(hlsgen.Error, match=r"output 'y': .* vanish"):
+        hlsgen.convert(written("a = Exp x; y = Mul a g", (1,), g=1e6), tmp_path).golden(floats(-15))
+    project = hlsgen.convert(written("y = MatMul x w", (1, 2), w=[[0.3], [-0.7]]), tmp_path)
+    assert abs(project.golden(floats([0.7, 0.3001]))) < 0.002
 
 
 def test_infinities_are_refused(tmp_path):

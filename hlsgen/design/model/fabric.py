@@ -39,7 +39,8 @@ class Resources:
     dsp: int = 0
 
     def __add__(self, other: Resources) -> Resources:
-        return Resources(*(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True)))
+        a, b = self, other
+        return Resources(a.lut + b.lut, a.ff + b.ff, a.bram18 + b.bram18, a.uram + b.uram, a.dsp + b.dsp)
 
     def __mul__(self, count: int) -> Resources:
         return Resources(*(each * count for each in vars(self).values()))

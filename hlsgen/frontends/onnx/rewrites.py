@@ -91,15 +91,29 @@ class _Rewriter:
         """Empty if they are not written out."""
         if len(total.input) < 2:
             return list(_attribute(total, "axes", ()))
-        maker = self._makers.get(total.input[1])
+        return [int(axis) for axis in self._constant(total.input[1]).ravel()]
+
+    def _constant(self, tensor: str) -> Array:
+        """Empty if it is not written out."""
+        maker = self._makers.get(tensor)
         value = _attribute(maker, "value") if maker and maker.op_type == "Constant" else None
-        axes = self._known.get(total.input[1], ()) if value is None else tensor_values(value)
-        return [int(axis) for axis in np.ravel(axes)]
+        return np.asarray(self._known.get(tensor, ())) if value is None else tensor_values(value)
+
+    def _before_scaling(self, tensor: str) -> str:
+        """Before the gains above zero and the offsets that all values share."""
+        while maker := self._maker(tensor, "Identity", "Mul", "Div", "Add", "Sub"):
+            if maker.op_type != "Identity":
+                number = self._constant(maker.input[-1])
+                is_number = number.shape in ((), (1,)) and number.dtype.kind == "f" and np.isfinite(number).all()
+                if not is_number or (maker.op_type in ("Mul", "Div") and number <= 0):
+                    break
+            tensor = maker.input[0]
+        return tensor
 
     def _place(self, node: onnx.NodeProto) -> onnx.NodeProto | None:
         """The largest value is at the same place before a rising function."""
         operand, usual_axis = node.input[0], -1 if self._opset >= _ONE_AXIS_FROM else 1
-        while maker := self._maker(operand, *_RISING, *_SOFTMAXES):
+        while maker := self._maker(self._before_scaling(operand), *_RISING, *_SOFTMAXES):
             if maker.op_type in _SOFTMAXES and _attribute(maker, "axis", usual_axis) != _attribute(node, "axis", 0):
                 break
             operand = maker.input[0]
