@@ -107,7 +107,8 @@ template <long long FACTOR, int BITS, class T> NNET_INLINE T scale(T x) { return
 struct plain_terms {
     template <class T> static NNET_INLINE T total(T terms, int) { return terms; }
     template <class T, class W> static NNET_INLINE T with_sign(T x, W weight) {
-        return weight < 0 ? T(-x) : weight > 0 ? x : T(0);
+        const T signed_x = weight < 0 ? T(-x) : x;
+        return signed_x & -T(weight != 0); // with a second choice here, g++ would branch on every weight
     }
 };
 

@@ -3,6 +3,7 @@
 #ifndef NNET_PLATFORMS_PORTABLE_H
 #define NNET_PLATFORMS_PORTABLE_H
 
+#define NNET_INLINE inline __attribute__((always_inline))
 #define NNET_KERNEL __attribute__((noinline))
 // g++ would take long to optimize a graph of adders. Told to keep values in registers, it does nearly as well without.
 #if !defined(__clang__) && __cplusplus < 201703L
