@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from .errors import DeadlockError, DesignWarning, Error, MismatchError, ToolError
 
 if TYPE_CHECKING:
-    from .frontends.builder import Input, Model, Tensor, concatenate, copy, copy_channels
+    from .frontends.builder import Input, Model, Parameter, Tensor, concatenate, copy, copy_channels
     from .frontends.indexing import (
         argtop_k,
         one_hot,
@@ -30,6 +30,7 @@ __all__ = [
     "Input",
     "MismatchError",
     "Model",
+    "Parameter",
     "Project",
     "Tensor",
     "ToolError",
@@ -53,7 +54,9 @@ __all__ = [
 
 # Imported on first use, so that the command line starts at once.
 _HOMES = {
-    **dict.fromkeys(["Input", "Model", "Tensor", "concatenate", "copy", "copy_channels"], ".frontends.builder"),
+    **dict.fromkeys(
+        ["Input", "Model", "Parameter", "Tensor", "concatenate", "copy", "copy_channels"], ".frontends.builder"
+    ),
     **dict.fromkeys(["take", "take_along_axis", "take_nd", "one_hot", "top_k", "argtop_k"], ".frontends.indexing"),
     **dict.fromkeys(["scatter", "scatter_along_axis", "scatter_nd"], ".frontends.indexing"),
     **dict.fromkeys(["Project", "load"], ".project"),

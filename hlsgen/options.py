@@ -35,6 +35,7 @@ class LayerOptions(msgspec.Struct, frozen=True, omit_defaults=True):
     multiplier: Multiplier | None = None
     kernel: str | None = None
     weight_precision: str | None = None
+    runtime_weights: bool | None = None
     patterns: dict[str, str] = {}
     """For each option above that reached the layer through a wildcard or an operator type, that pattern.
 

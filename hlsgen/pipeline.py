@@ -24,6 +24,7 @@ from .graph.node import Graph
 from .interfaces import interfaces_of
 from .options import Options
 from .passes.all import run_passes
+from .passes.parameters import open_parameters
 from .passes.ports import packing_of
 from .passes.state import open_state
 from .progress import working
@@ -89,8 +90,13 @@ def convert_with(
     return Project(folder, Contents(folder.absolute(), manifest, graph, reading.framework))
 
 
+def _opened(graph: Graph, options: Options) -> tuple[Graph, Options]:
+    """With a port for all that the passes and the planner take for one."""
+    return open_parameters(*open_state(graph, options))
+
+
 def design_of(graph: Graph, options: Options) -> Design:
-    opened, planned = open_state(graph, options)
+    opened, planned = _opened(graph, options)
     *_, (_, hardware) = run_passes(opened, planned)
     backend = find_backend(options.backend)
     design = plan_design(hardware, planned, backend.target, backend.part_of(options), interfaces_of(opened, planned))
@@ -103,7 +109,7 @@ def design_of(graph: Graph, options: Options) -> Design:
 def stages_of(model: Any, option_sets: list[Any]) -> dict[str, str]:
     """What each stage makes of the model, as text. Nothing is written."""
     reading = read(model, option_sets)
-    graphs = {"graph": reading.graph, **dict(run_passes(*open_state(reading.graph, reading.options)))}
+    graphs = {"graph": reading.graph, **dict(run_passes(*_opened(reading.graph, reading.options)))}
     texts = {name: graph_text(graph) for name, graph in graphs.items()}
     return texts | {"design": design_text(design_of(reading.graph, reading.options))}
 

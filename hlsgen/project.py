@@ -66,12 +66,20 @@ class Project:
     def output_shapes(self) -> dict[str, Shape]:
         return {name: x.shape for name, x in self._contents.graph.outputs.items()}
 
-    def predict(self, x: Any, simulator: str = "portable", vendor_include: PathLike | None = None) -> Any:
+    @property
+    def parameters(self) -> dict[str, Array]:
+        """What the host can set while the design runs, with the values that each has after a reset."""
+        return {name: each.values.copy() for name, each in self._contents.graph.parameters.items()}
+
+    def predict(
+        self, x: Any, simulator: str = "portable", vendor_include: PathLike | None = None, *, parameters: Any = None
+    ) -> Any:
         """Run the firmware in C simulation, or its Verilog. It is compiled on first use, and after a change.
 
         Samples that saturate or vanish in a type that hlsgen picked are refused.
         """
-        with self._own_folder() as contents:
+        with self._own_folder() as stored:
+            contents = stored.with_parameters(parameters)
             batch, firmware = contents.batch(x), _simulator(contents, simulator, vendor_include)
             refusals.check_ports(contents.graph, batch.arrays)
             results = firmware.run(batch.arrays)
@@ -82,17 +90,18 @@ class Project:
             check_unusual(contents, batch.arrays, results)
             return batch.returned(results)
 
-    def golden(self, x: Any) -> Any:
+    def golden(self, x: Any, *, parameters: Any = None) -> Any:
         """Run the numpy model, which gives the same bits as the firmware, and refuses the same samples."""
-        batch, graph = self._contents.batch(x), self._contents.graph
+        contents = self._contents.with_parameters(parameters)
+        batch, graph = contents.batch(x), contents.graph
         refusals.check_ports(graph, batch.arrays)
         results = refusals.run_golden(graph, batch.arrays)
-        check_unusual(self._contents, batch.arrays, results)
+        check_unusual(contents, batch.arrays, results)
         return batch.returned(results)
 
-    def trace(self, x: Any) -> dict[str, Array]:
+    def trace(self, x: Any, *, parameters: Any = None) -> dict[str, Array]:
         """Each layer's real values in the numpy model, by the layer's name, with samples stacked as in `x`."""
-        batch, graph = self._contents.batch(x), self._contents.graph
+        batch, graph = self._contents.batch(x), self._contents.with_parameters(parameters).graph
         if not graph.layers and any(node.inputs for node in graph.nodes):
             raise Error(f"{self.path}: a project of format 1 does not record its layers; convert the model again")
         return {
@@ -123,6 +132,7 @@ class Project:
         simulator: str = "portable",
         vendor_include: PathLike | None = None,
         tolerance: float | None = None,
+        parameters: Any = None,
     ) -> Verification:
         """Compare C simulation with the golden and the source model, on `x` or on seeded and extreme inputs.
 
@@ -131,7 +141,8 @@ class Project:
         """
         from .sim.verify import verify
 
-        with self._own_folder() as contents:
+        with self._own_folder() as stored:
+            contents = stored.with_parameters(parameters)
             firmware = _simulator(contents, simulator, vendor_include, checking=True)
             return verify(contents, firmware, x, samples, seed, tolerance)
 

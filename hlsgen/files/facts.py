@@ -45,4 +45,5 @@ def describe(design: Design, fingerprint: str, typical: dict[str, tuple[float, f
         ChannelFacts(c.identifier, str(c.type), c.lanes, c.beats, c.beat_bits, names.get(c), held.get(c.identifier))
         for c in [*names, *design.inner_channels]
     ]
-    return Manifest(FORMAT_VERSION, fingerprint, options, design.interval, layers, channels, typical)
+    windows = [feed.window for feed in design.settings.feeds] if design.settings else []
+    return Manifest(FORMAT_VERSION, fingerprint, options, design.interval, layers, channels, typical, windows=windows)

@@ -73,7 +73,8 @@ def member(name: str, value: Any, owner: str) -> Member:
             values = {"result_t": result_t, "lanes": lanes, **tables}
             own = [member(key, each, f"{owner}_{name}") for key, each in values.items()]
             return Member("struct", name, [*own, Member("apply", "apply", value)])
-    return Member("struct", name, members_of(value, owner))
+    has_siblings = name[-1].isdigit()  # of its own class, whose tables would get the same names
+    return Member("struct", name, members_of(value, f"{owner}_{name}" if has_siblings else owner))
 
 
 def _sizes(values: Sequence[int]) -> str:
@@ -131,7 +132,8 @@ class LayerText:
             own = members_of(_EpilogueConfig(epilogue.lanes, gather, split, row), name)
             own += [member(key, table, name) for key, table in epilogue.tables.items()]
         function = kernel.name if options.streams else f"{kernel.name}_parallel"
-        return LayerText(layer, function, config, own, trips == 1 and not options.free_running and not layer.pins)
+        is_one_clock = trips == 1 and not (options.free_running or layer.pins or kernel.waits_for_host)
+        return LayerText(layer, function, config, own, is_one_clock)
 
     @property
     def tables(self) -> list[Table]:

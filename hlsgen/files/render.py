@@ -75,6 +75,7 @@ def render_project(
         "kernel_headers": kernel_headers,
         "texts": layers,
         "ultra_fifos": {name for name, resources in area.channels.items() if resources.uram},
+        "settings": design.settings,
         "has_state": bool(graph.state),
         "frames_at_once": _FRAMES_AT_ONCE if options.free_running else 1,
         "patience": _PATIENCE * sum(layer.trips for layer in design.layers),
@@ -94,6 +95,7 @@ def render_project(
         f"{LIBRARY}/project.h": "firmware/project.h",
         **{path: path for path in ("firmware/defines.h", "firmware/parameters.h", "sim/host.h", "sim/bridge.cpp")},
         **({"sim/clocked.cpp": "sim/clocked.cpp"} if options.streams else {}),
+        **({"firmware/settings.h": "firmware/settings.h"} if design.settings else {}),
         **{name: f"{backend.family}/{name}" for name in backend.build_files},
         **for_host,
         **({"block_design.tcl": "amd/block_design.tcl"} if for_zynq else {}),
@@ -107,6 +109,7 @@ def render_project(
         if text.tables or text.functions
     }
     library = [*kernel_headers, backend.platform_header, *_OWN_PLATFORMS, "sim/bridge.h"]
+    library += ["platforms/register_file.h"] if design.settings else []
     library += ["sim/bench.h"] if options.streams else []
     library += ["formats/plain.h", backend.formats_header] if widest_word else []
     files = {path: text.encode() for path, text in texts.items()} | library_headers(backend, library)

@@ -132,7 +132,10 @@ class Tensor:
     def broadcast_to(self, shape: Iterable[int] | int) -> Tensor:
         return self._move("broadcast_to", copies.broadcast_to, shape)
 
-    def pad(self, pad_width: Any, mode: str = "constant", constant_values: float = 0) -> Tensor:
+    def pad(self, pad_width: Any, mode: str = "constant", constant_values: Any = 0) -> Tensor:
+        if isinstance(constant_values, Tensor):
+            with about("pad"):
+                return Tensor("pad", recipes.pad_with_tensor(_snapshot(pad_width), mode), [self, constant_values])
         return self._then(
             "pad", recipes.pad, pad_width, str(mode).lower(), constant_values, self._draft.type.kind == "float"
         )
@@ -166,6 +169,9 @@ class Tensor:
         return self._then("relu", recipes.relu)
 
     def clip(self, min: Any = None, max: Any = None) -> Tensor:
+        if isinstance(min, Tensor) or isinstance(max, Tensor):
+            x = self if min is None else self._combine("maximum", min)
+            return x if max is None else x._combine("minimum", max)
         with about("clip"):
             low, high = (None if bound is None else _numbers(bound) for bound in (min, max))
             return Tensor("clip", recipes.clip(low, high), [self])
@@ -191,8 +197,19 @@ class Tensor:
     ) -> Tensor:
         """ONNX's Conv, of (N, C) and 1 to 3 spatial axes, with constant weights of (outputs, C / group, *kernel)."""
         with about("conv"):
+            if isinstance(weights, Tensor) or isinstance(bias, Tensor):
+                return self._conv_of_tensors(weights, bias, strides, pads, dilations, group)
             constants = _numbers(weights), _numbers(0 if bias is None else bias)
             return Tensor("conv", recipes.conv(*constants, strides, pads, dilations, group), [self])
+
+    def _conv_of_tensors(self, weights: Any, bias: Any, *settings: Any) -> Tensor:
+        if isinstance(weights, Tensor):
+            y = Tensor("conv", recipes.conv_of_parameters(weights.shape, *_snapshot(settings)), [self, weights])
+        else:
+            y = self.conv(weights, None, *settings)
+        if bias is None:
+            return y
+        return y + (bias if isinstance(bias, Tensor) else _numbers(bias)).reshape(-1, *(1,) * (y.ndim - 2))
 
     def _combine(self, kind: elementwise.Arithmetic, other: Any, swapped: bool = False) -> Tensor:
         with about(kind):
@@ -278,6 +295,19 @@ class Input(Tensor):
             self._draft = source(sizes, declared)
 
 
+class Parameter(Input):
+    """A tensor that the host sets while the design runs, in a constant's place. It has `value` after a reset."""
+
+    needs_type = True
+
+    def __init__(self, name: str, value: Any, type: Any) -> None:
+        with about(f"parameter {str(name)!r}"):
+            if type is None and self.needs_type:
+                raise Error("it needs a type that holds every value that it will get, such as uint8 or fixed<16,4>")
+            self.value = _numbers(value)
+        super().__init__(name, self.value.shape, type)
+
+
 def concatenate(tensors: Sequence[Tensor], axis: int = 0) -> Tensor:
     axis = _snapshot(axis)
     with about("concatenate"):
@@ -317,7 +347,7 @@ class Model:
     def __init__(
         self, inputs: Sequence[Input] | Input, outputs: Mapping[str, Tensor] | Sequence[Tensor] | Tensor
     ) -> None:
-        self.inputs = [inputs] if isinstance(inputs, Tensor) else list(inputs)
+        self.inputs = [x for x in ([inputs] if isinstance(inputs, Tensor) else inputs) if not isinstance(x, Parameter)]
         if not isinstance(outputs, Mapping):
             listed = [outputs] if isinstance(outputs, Tensor) else outputs
             outputs = {f"output_{at}" if at else "output": tensor for at, tensor in enumerate(listed)}
@@ -326,11 +356,14 @@ class Model:
             raise Error("a model needs at least one input, each made with hlsgen.Input")
         if not self.outputs or not all(isinstance(each, Tensor) for each in self.outputs.values()):
             raise Error("a model needs at least one output, each a tensor made from its inputs")
-        for name, count in Counter(each.name for each in self.inputs).items():
+        used: list[Tensor] = in_order(self.outputs.values(), self.inputs, lambda x: x._operands)
+        self.parameters = [x for x in used if isinstance(x, Parameter)]
+        self._layers = [x for x in used if not isinstance(x, Parameter)]
+        for name, count in Counter(each.name for each in (*self.inputs, *self.parameters)).items():
             if count > 1:
-                raise Error(f"two inputs are named {name!r}; give each a name of its own")
-        self._tensors: list[Tensor] = in_order([*self.inputs, *self.outputs.values()], inputs=lambda x: x._operands)
-        limits.check("the number of layers", len(self._tensors), limits.NODES, "split the model")
-        for tensor in self._tensors[len(self.inputs) :]:
+                kind = "inputs or parameters" if self.parameters else "inputs"
+                raise Error(f"two {kind} are named {name!r}; give each a name of its own")
+        limits.check("the number of layers", len(self.inputs) + len(used), limits.NODES, "split the model")
+        for tensor in self._layers:
             if isinstance(tensor, Input):
                 raise Error(f"the outputs depend on input {tensor.name!r}; add it to `inputs`")

@@ -12,11 +12,14 @@ from ..graph.real import RealTensor
 from ..lowering import gains
 from ..lowering.arithmetic import materialize
 from ..lowering.precision import narrowing
+from ..lowering.precision.parameters import Given
 from ..lowering.precision.policy import Precision
+from ..options import Options
 from ..store.contents import MEANING_FILE
 from ..store.graph_file import dump_graph
 from ..types import Shape
 from .builder import Model, Tensor
+from .built_parameters import with_runtime_weights
 from .layer_patterns import LayerNames
 
 _Twins = list[Tensor]
@@ -35,6 +38,11 @@ class BuiltFrontEnd:
         self.shapes: Mapping[str, Shape] = {each.name: each.shape for each in model.inputs}
         self._is_exact = True
 
+    def find_parameters(self, options: Options) -> Mapping[str, Given]:
+        self._model, given = with_runtime_weights(self._model, self._names, options)
+        self._names = _layer_names(self._model)
+        return given
+
     def _tensor_name(self, layer: str) -> str:
         """Under which the meaning knows the layer's result. An output may have the name of another layer."""
         return f"layer {layer}"
@@ -45,7 +53,7 @@ class BuiltFrontEnd:
         for name, tensor in self._model.outputs.items():
             with about(f"output {name!r}"), named(name):
                 outputs[name] = narrowing.output(precision, name, materialize(results[tensor]))
-        inputs = {each.name: results[each].node for each in self._model.inputs}
+        inputs = {each.name: results[each].node for each in (*self._model.inputs, *self._model.parameters)}
         has_own_ports = any(precision.port(name) for name in inputs)
         self._is_exact = not (precision.default_used or precision.named or precision.picked or has_own_ports)
         known = {name: x for x, name in self._names.items() if x not in reader.unknown}
@@ -56,9 +64,9 @@ class BuiltFrontEnd:
         if self._is_exact:
             return None
         model, nodes, ports = self._model, dict[Tensor, Node](), {}
-        for tensor in model._tensors:
+        for tensor in (*model.inputs, *model.parameters, *model._layers):
             nodes[tensor] = tensor._recipe.meaning(tensor.shape, *(nodes[x] for x in tensor._operands))
-        for each in model.inputs:  # a declared type is part of the meaning, as a cast after the port
+        for each in (*model.inputs, *model.parameters):  # a declared type is part of the meaning, as a cast
             ports[each.name] = nodes[each].inputs[0] if nodes[each].inputs else nodes[each]
         layers = {name: Layer(RealTensor(nodes[x]), self._tensor_name(name)) for x, name in self._names.items()}
         return dump_graph(ModelGraph(ports, {name: nodes[x] for name, x in model.outputs.items()}, layers))
@@ -67,7 +75,7 @@ class BuiltFrontEnd:
 def _layer_names(model: Model) -> dict[Tensor, str]:
     output_names = {tensor: name for name, tensor in reversed(model.outputs.items())}
     names, seen = {}, Counter[str]()
-    for tensor in model._tensors[len(model.inputs) :]:
+    for tensor in model._layers:
         seen[tensor._op] += 1
         names[tensor] = tensor._name or output_names.get(tensor) or f"{tensor._op}_{seen[tensor._op]}"
     return names
@@ -91,7 +99,7 @@ class _Reader:
 
     def results(self) -> dict[Tensor, RealTensor]:
         precision, values = self._precision, dict[Tensor, RealTensor]()
-        for port in self._model.inputs:
+        for port in (*self._model.inputs, *self._model.parameters):
             values[port] = port._recipe.run(precision, [])
         for twins in self._twins.values():
             first, own = twins[0], self._own_names(twins)

@@ -31,6 +31,8 @@ def check_effects(options: Options, graph: Graph, precision: Precision) -> None:
         raise Error("io_parallel has no FIFOs; remove the option `fifos`, or use io_stream")
     _check_layer_precision(options, precision)
     _check_weight_precision(options, precision)
+    if not graph.parameters and any(layer.runtime_weights for layer in options.layers.values()):
+        raise Error("`runtime_weights` reaches no layer with weights; name one, or remove the option")
     for name, cause in _idle_options(options, graph, precision).items():
         warn(f"option {name!r} has no effect, as {cause}; leave it out")
 

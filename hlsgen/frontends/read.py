@@ -103,7 +103,8 @@ def _read(front_end: FrontEnd, options: Options) -> Reading:
     check_state_options(options, front_end.shapes)
     ports = {name: shape for name, shape in front_end.shapes.items() if name not in options.state.values()}
     samples = read_calibration(options.calibration, ports)
-    graph, precision = pick_types(front_end.read, source_of, options, front_end.shapes, samples)
+    parameters = front_end.find_parameters(options)
+    graph, precision = pick_types(front_end.read, source_of, options, front_end.shapes, samples, parameters)
     check_effects(options, graph, precision)
     graph = with_checked_state(graph, options)
     typical = {name: (float(values.min()), float(values.max())) for name, values in samples.items()}

@@ -11,6 +11,7 @@ from ..graph import copy as copies
 from ..graph import elementwise, network, reduce
 from ..graph.meaning import FLOAT64, real
 from ..graph.node import Node, axes_of, source
+from ..graph.permute import reshape
 from ..graph.real import RealTensor
 from ..lowering import linear
 from ..lowering.arithmetic import materialize
@@ -37,6 +38,8 @@ class Recipe:
     """If it is a gain or an offset."""
     infinity: float = 0
     """If it pads with one."""
+    of_parameters: "tuple[Recipe, dict[str, Array]] | None" = None
+    """For `runtime_weights`: the same layer with its constants as further operands, and those constants."""
 
     def run(self, precision: Precision, operands: Sequence[RealTensor], following: Line | None = None) -> RealTensor:
         def build(narrow: Callable[[Node], Node]) -> RealTensor | Node:
@@ -100,6 +103,17 @@ def pad(widths: Any, mode: str, value: Any, is_float: bool) -> Recipe:
     return replace(recipe, infinity=float(np.ravel(value)[0])) if is_infinite else recipe
 
 
+def pad_with_tensor(widths: Any, mode: str) -> Recipe:
+    def padded(x: Node, value: Node) -> Node:
+        if str(mode).lower() != "constant" or value.size > 1:
+            raise Error("a tensor as `constant_values` must be one number, and needs the mode 'constant'")
+        shape = copies.pad(x, widths).shape
+        starts = np.broadcast_to(widths, (x.rank, 2))[:, 0].tolist()
+        return copies.copy_box(x, copies.broadcast_to(reshape(value, ()), shape), x.shape, None, starts, False)
+
+    return join(padded)
+
+
 def reduction(kind: str, axis: Any, keepdims: bool) -> Recipe:
     def build(precision: Precision, value: RealTensor) -> Node:
         x = materialize(value)
@@ -144,7 +158,19 @@ def with_constant(kind: elementwise.Arithmetic, values: Array, constant_is_first
         return precision.combine(kind, *(materialize(x), values)[::order])
 
     line = line_of(kind, values, constant_is_first)
-    return Recipe(build, lambda shape, x: real(kind, shape, *(x, values)[::order]), line=line)
+    return Recipe(
+        build,
+        lambda shape, x: real(kind, shape, *(x, values)[::order]),
+        line=line,
+        of_parameters=(_in_order(of_tensors(kind), order), {"value": values}),
+    )
+
+
+def _in_order(recipe: Recipe, order: int) -> Recipe:
+    return Recipe(
+        lambda precision, *operands: recipe.build(precision, *operands[::order]),
+        lambda shape, *operands: recipe.meaning(shape, *operands[::order]),
+    )
 
 
 def divide(divisor: Array) -> Recipe:
@@ -159,8 +185,9 @@ def matmul(weights: Array, on_left: bool) -> Recipe:
         a, b = x, linear.Weights(weights, following=following)
         return product(precision, b, a, True) if on_left else product(precision, a, b, True)
 
+    loaded = _in_order(matmul_of_tensors(), order), {"weights": weights}
     axis = -1 if weights.dtype.kind == "f" and weights.ndim == 2 and not on_left else None
-    return Recipe(build, lambda shape, x: real("matmul", shape, *(x, weights)[::order]), axis)
+    return Recipe(build, lambda shape, x: real("matmul", shape, *(x, weights)[::order]), axis, of_parameters=loaded)
 
 
 def matmul_of_tensors() -> Recipe:
@@ -168,26 +195,54 @@ def matmul_of_tensors() -> Recipe:
 
 
 def conv(weights: Array, bias: Array, strides: Any, pads: Any, dilations: Any, group: int) -> Recipe:
-    if weights.ndim not in (3, 4, 5):
-        raise Error(f"weights of shape {weights.shape} need an output axis, an input axis and 1 to 3 kernel axes")
-    axes, (groups,) = weights.ndim - 2, integers("group", [group])
-    strides, dilations = _spread("strides", strides, axes), _spread("dilations", dilations, axes)
-    window = linear.window_of(weights.shape[2:], strides, dilations, _spread("pads", pads, 2 * axes, axes))
+    own = _Convolution(weights.shape, strides, pads, dilations, group)
 
     def build(precision: Precision, x: RealTensor, following: Line | None = None) -> RealTensor:
-        if len(x.shape) != weights.ndim:
-            raise Error(f"weights of shape {weights.shape} do not fit an input of shape {x.shape}")
-        image = linear.as_image(x, channels_last=False)
-        y = linear.conv(precision, image, linear.Weights(weights, bias, following=following), window, groups)
-        y = linear.from_image(y, weights.ndim, channels_last=False)
+        y = own.build(precision, x, linear.Weights(weights, bias, following=following))
         return y if weights.dtype.kind == "f" else RealTensor(materialize(y))
 
-    def meaning(_: Shape, x: Node) -> Node:
-        taps = network.windows(linear.as_image(RealTensor(x), channels_last=False).node, window)
-        y = real("convolve", (*taps.shape[:-2], len(weights)), taps, arguments=(weights, bias, groups))
-        return linear.from_image(RealTensor(y), weights.ndim, channels_last=False).node
+    constants = {"weights": weights} | ({"bias": bias} if bias.ndim or bias else {})
+    return Recipe(
+        build,
+        lambda _, x: own.meaning(x, weights, bias),
+        1 - weights.ndim if weights.dtype.kind == "f" else None,
+        of_parameters=(conv_of_parameters(weights.shape, strides, pads, dilations, group), constants),
+    )
 
-    return Recipe(build, meaning, 1 - weights.ndim if weights.dtype.kind == "f" else None)
+
+def conv_of_parameters(shape: Shape, strides: Any, pads: Any, dilations: Any, group: int) -> Recipe:
+    """Its operands are the image, the weights, and perhaps the bias."""
+    own = _Convolution(shape, strides, pads, dilations, group)
+
+    def build(precision: Precision, x: RealTensor, given: RealTensor, bias: RealTensor | None = None) -> Node:
+        weights = linear.Weights.of_parameter(precision, given)
+        if not weights and precision.samples:  # a tensor's first draft knows no parameters, and needs only the shape
+            raise Error("its weights must be constants or a Parameter, and not computed from tensors")
+        y = materialize(own.build(precision, x, weights or linear.Weights(np.ones(shape, int))))
+        return precision.combine("add", y, reshape(bias.node, (-1, *(1,) * (y.rank - 2)))) if bias else y
+
+    return Recipe(build, lambda _, x, weights, bias=None: own.meaning(x, weights, bias))
+
+
+class _Convolution:
+    def __init__(self, shape: Shape, strides: Any, pads: Any, dilations: Any, group: int) -> None:
+        if len(shape) not in (3, 4, 5):
+            raise Error(f"weights of shape {shape} need an output axis, an input axis and 1 to 3 kernel axes")
+        axes, (self._groups,), self._shape = len(shape) - 2, integers("group", [group]), shape
+        strides, dilations = _spread("strides", strides, axes), _spread("dilations", dilations, axes)
+        self._window = linear.window_of(shape[2:], strides, dilations, _spread("pads", pads, 2 * axes, axes))
+
+    def build(self, precision: Precision, x: RealTensor, weights: linear.Weights) -> RealTensor:
+        if len(x.shape) != len(self._shape):
+            raise Error(f"weights of shape {self._shape} do not fit an input of shape {x.shape}")
+        y = linear.conv(precision, linear.as_image(x, channels_last=False), weights, self._window, self._groups)
+        return linear.from_image(y, len(self._shape), channels_last=False)
+
+    def meaning(self, x: Node, weights: Node | Array, bias: Node | Array | None) -> Node:
+        bias = np.zeros(()) if bias is None else bias
+        taps = network.windows(linear.as_image(RealTensor(x), channels_last=False).node, self._window)
+        y = real("convolve", (*taps.shape[:-2], self._shape[0]), taps, weights, bias, arguments=(self._groups,))
+        return linear.from_image(RealTensor(y), len(self._shape), channels_last=False).node
 
 
 def _spread(name: str, given: Any, count: int, shorter: int = 1) -> Shape:

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from ..errors import Error, about, unknown
+from ..graph.copy import joint_shape
 from ..graph.node import check_shape
 from ..options import key_of, known_keys
 from ..permute_config import integers
 from . import builder, indexing
-from .builder import Input, Model, Tensor
+from .builder import Input, Model, Parameter, Tensor
 from .yaml_file import read_yaml, scalar
 
 
@@ -175,6 +176,25 @@ def _tensor(name: Any, tensors: dict[str, Tensor]) -> Tensor:
     return tensors[str(name)]
 
 
+def _parameter(value: Any, tensors: dict[str, Tensor]) -> Tensor | None:
+    """The one that is named where a constant could stand."""
+    return tensors[value] if isinstance(value, str) and isinstance(tensors.get(value), Parameter) else None
+
+
+def _declared_parameter(name: str, entry: Any) -> Parameter:
+    with about(f"parameter {name!r}"):
+        keys = known_keys("key", entry, ("value", "type", "shape"))
+        if "value" not in keys:
+            raise Error("it needs a `value`, which it has after a reset")
+        value = builder._numbers(_numbers(keys["value"], real=True))
+        if "shape" in keys:
+            check_shape(shape := integers("shape", _numbers(keys["shape"])))
+            if joint_shape(shape, value.shape) != shape:
+                raise Error(f"its value of shape {value.shape} does not broadcast to its shape, {shape}")
+            value = np.broadcast_to(value, shape)
+    return Parameter(name, value, keys.get("type"))
+
+
 def _layer(entry: Any, tensors: dict[str, Tensor]) -> Tensor:
     given = {key_of(key): value for key, value in entry.items()} if isinstance(entry, dict) else {}
     if given.get("op") is None:
@@ -185,7 +205,7 @@ def _layer(entry: Any, tensors: dict[str, Tensor]) -> Tensor:
     keys = known_keys("key", entry, ("op", "inputs", "input", *parameters(op)))
     operands = [_tensor(name, tensors) for name in _names(keys.get("inputs", keys.get("input", [])))]
     arguments = {
-        name: keys[name] if name in _TEXT else _numbers(keys[name], name in _REAL)
+        name: keys[name] if name in _TEXT else _parameter(keys[name], tensors) or _numbers(keys[name], name in _REAL)
         for name in parameters(op)
         if name in keys
     }
@@ -202,7 +222,7 @@ def _layer(entry: Any, tensors: dict[str, Tensor]) -> Tensor:
 
 def load_yaml_model(path: Path) -> tuple[Model, Any]:
     """The model and its options."""
-    content = known_keys("key", read_yaml(path), ("inputs", "layers", "outputs", "options"))
+    content = known_keys("key", read_yaml(path), ("inputs", "parameters", "layers", "outputs", "options"))
     for key in ("inputs", "outputs"):
         if not content.get(key):
             raise Error(f"a model needs `{key}`; docs/how-to/models.md shows the layout")
@@ -214,6 +234,10 @@ def load_yaml_model(path: Path) -> tuple[Model, Any]:
                 raise Error("it needs a `shape`")
         inputs.append(Input(name, _numbers(keys["shape"]), keys.get("type")))
     tensors: dict[str, Tensor] = {each.name: each for each in inputs}
+    for name, entry in _by_name("parameter", content.get("parameters", [])):
+        if name in tensors:
+            raise Error(f"parameter {name!r}: that name is taken; give each input and parameter its own")
+        tensors[name] = _declared_parameter(name, entry)
     for name, entry in _by_name("layer", content.get("layers", [])):
         with about(f"layer {name!r}"):
             if name in tensors:

@@ -48,6 +48,8 @@ def run(
     for at in range(0, samples, batch):
         values = {node: inputs[name][at : at + batch] for name, node in graph.inputs.items()}
         values |= {each.before: state[name] for name, each in graph.state.items()}
+        for parameter in graph.parameters.values():
+            values[parameter.node] = np.broadcast_to(parameter.codes, (min(batch, samples - at), *parameter.node.shape))
         for node in graph.nodes[len(values) :]:
             counted = overflows if node.op.picked or not picked_only else None
             values[node] = evaluate(node, values, min(batch, samples - at), counted)

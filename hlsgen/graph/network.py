@@ -17,6 +17,9 @@ from .permute import reshape
 from .record import Record
 from .reduce import Kind, reduce
 
+WeightKey = int | Node
+"""How to read an array of weights: as codes with so many fractional bits, or as places in that parameter."""
+
 
 @dataclass(frozen=True, eq=False)
 class Dense(Op):
@@ -50,6 +53,34 @@ class Dense(Op):
         for at in range(0, len(vectors), batch):
             result[at : at + batch] = (vectors[at : at + batch].astype(exact).swapaxes(0, 1) @ matrices).swapaxes(0, 1)
         return result.reshape(-1, *node.shape)
+
+    def follow_axis(self, node: Node, operand: int, axis: int) -> int | None:
+        return axis if axis < node.rank - 1 else None
+
+
+@dataclass(frozen=True, eq=False)
+class LoadedDense(Op):
+    """As Dense, with the weights in a parameter, which is the second operand."""
+
+    weights: Array
+    """The place of each in the flat parameter, by group, output and input."""
+    parameter: Signature
+
+    stored = Record("LoadedDense", "weights", "parameter")
+    absorbs_permutes = True
+    is_matrix_product = True
+
+    def infer(self, *inputs: Node) -> Signature:
+        x, (groups, outputs, terms) = inputs[0], self.weights.shape
+        # Zero is put into the range, so that the bounds hold for partial sums too.
+        ends = [0, *(terms * a * b for a in (x.low, x.high) for b in (self.parameter.low, self.parameter.high))]
+        if signed_bits(min(ends), max(ends)) > 64:
+            raise TooWide("the sums need more than 64 bits; narrow the input with `precision`, or the weights' type")
+        fraction = x.type.fraction + self.parameter.type.fraction
+        return Signature.of_range((*x.shape[:-1], groups * outputs), min(ends), max(ends), fraction)
+
+    def evaluate(self, node: Node, *codes: Array) -> Array:
+        return Dense(codes[1][0].reshape(-1)[self.weights], self.parameter.type.fraction).evaluate(node, codes[0])
 
     def follow_axis(self, node: Node, operand: int, axis: int) -> int | None:
         return axis if axis < node.rank - 1 else None
@@ -96,12 +127,14 @@ class Window(Op):
         return 0 if axis == 0 else None
 
 
-def dense(x: Node, weights: Array, fraction: int) -> Node:
+def dense(x: Node, weights: Array, key: WeightKey) -> Node:
     require_fixed(x, "a matrix product")
     groups, _, inputs = weights.shape
     if x.shape[-1:] != (groups * inputs,):
         raise Error(f"the weights take vectors of {groups * inputs}, but the input has shape {x.shape}")
-    return apply(Dense(weights, fraction), x)
+    if isinstance(key, Node):
+        return apply(LoadedDense(weights, key.with_shape(key.shape)), x, key)
+    return apply(Dense(weights, key), x)
 
 
 def windows(x: Node, window: Window) -> Node:
@@ -136,12 +169,12 @@ def _windows_of_volume(x: Node, window: Window) -> Node:
     return reshape(taps, (batch, deep.shape[1], *taps.shape[1:3], channels, -1))
 
 
-def convolve(x: Node, weights: Array, fraction: int, groups: int, window: Window) -> Node:
+def convolve(x: Node, weights: Array, key: WeightKey, groups: int, window: Window) -> Node:
     """A channels-last convolution. The weights are ordered by output, input of the group, row and column."""
     if groups < 1 or len(weights) % groups or weights.shape[1] * groups != x.shape[-1]:
         raise Error(f"weights of shape {weights.shape} in {groups} group(s) do not fit {x.shape[-1]} channel(s)")
     taps = windows(x, window)
-    return dense(reshape(taps, (*taps.shape[:-2], -1)), weights.reshape(groups, len(weights) // groups, -1), fraction)
+    return dense(reshape(taps, (*taps.shape[:-2], -1)), weights.reshape(groups, len(weights) // groups, -1), key)
 
 
 def pool(x: Node, kind: Kind, window: Window) -> Node:

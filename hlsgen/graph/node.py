@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import attrgetter
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from ..permute_config import integers
 from ..quantize import Quantizer
 from ..types import Array, Shape, Type
 from .record import Record
+
+if TYPE_CHECKING:
+    from .parameters import Parameter
 
 _Item = TypeVar("_Item")
 
@@ -238,6 +241,7 @@ class Graph:
     outputs: Mapping[str, Node]
     state: Mapping[str, State] = field(default_factory=dict, kw_only=True)
     """By the model's name for each one's input."""
+    parameters: Mapping[str, Parameter] = field(default_factory=dict, kw_only=True)
 
     @cached_property
     def sources(self) -> dict[str, Node]:
@@ -249,11 +253,12 @@ class Graph:
 
     @cached_property
     def nodes(self) -> list[Node]:
-        """The sources come first."""
-        return in_order([*self.sources.values(), *self.outputs.values(), *(x.after for x in self.state.values())])
+        """The sources come first, and then the parameters."""
+        given = [*self.sources.values(), *(each.node for each in self.parameters.values())]
+        return in_order([*given, *self.outputs.values(), *(x.after for x in self.state.values())])
 
     def opened(self) -> Self:
-        """With all its sources and results as ports, so that each sample stands alone."""
+        """With its state passing through ports, so that each sample stands alone."""
         return replace(self, inputs=self.sources, outputs=self.results, state={})
 
     @cached_property

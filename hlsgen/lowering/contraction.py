@@ -44,6 +44,7 @@ class Contraction:
 
 def product(precision: Precision, a: RealTensor | Weights, b: RealTensor | Weights, is_exact: bool) -> RealTensor:
     """numpy's `a @ b`."""
+    a, b = _with_loaded_weights(precision, a, b)
     x, weights = (b, a) if isinstance(a, Weights) else (a, b)
     if isinstance(x, RealTensor) and isinstance(weights, Weights) and math.prod(weights.shape[:-2]) == 1:
         return linear.matmul(precision, x, weights, on_left=weights is a)
@@ -54,6 +55,7 @@ def contract(
     precision: Precision, how: Contraction, a: RealTensor | Weights, b: RealTensor | Weights, is_exact: bool
 ) -> RealTensor:
     """Unless it `is_exact`, a product of two tensors loses the fractional bits that its operands do not have."""
+    a, b = _with_loaded_weights(precision, a, b)
     if isinstance(a, Weights):
         a, b, how = b, a, Contraction(how.second, how.first, how.result)
     assert isinstance(a, RealTensor)
@@ -71,6 +73,17 @@ def contract(
     labels = labels + axes.columns
     whole = reshape(y.node, [axes.sizes[x] for x in labels])
     return y.moved(transpose(whole, [labels.index(x) for x in how.result]))
+
+
+def _with_loaded_weights(
+    precision: Precision, a: RealTensor | Weights, b: RealTensor | Weights
+) -> tuple[RealTensor | Weights, RealTensor | Weights]:
+    """Of two tensors, one that is a parameter counts as weights."""
+    if isinstance(a, Weights) or isinstance(b, Weights):
+        return a, b
+    if weights := Weights.of_parameter(precision, b):
+        return a, weights
+    return Weights.of_parameter(precision, a) or a, b
 
 
 class _Axes:

@@ -10,13 +10,14 @@ import numpy as np
 
 from ..errors import Error
 from ..graph import network
-from ..graph.network import Window
+from ..graph.network import WeightKey, Window
 from ..graph.node import Node, compact
 from ..graph.permute import expand_dims, moveaxis, squeeze
 from ..graph.real import RealTensor, pointwise
 from ..types import MAX_WIDTH, Array, Shape
 from .arithmetic import as_multiple, factor_codes, materialize, narrowed
 from .gains import Line
+from .loaded import view_of
 from .precision.constants import exact_codes, scaled_codes
 from .precision.policy import Precision
 from .precision.scales import UNSCALED, own_points, scaled
@@ -26,8 +27,8 @@ _LEAST_WEIGHT_BITS = 16
 _ROW_SLACK = 6
 """The bits by which an output's weights may be smaller than another's, before each gets a binary point of its own."""
 _BIAS_OVER_TERMS = 256
-Product = Callable[[Node, Array, int], Node]
-"""Takes the input, the weights' codes and their fraction."""
+Product = Callable[[Node, Array, WeightKey], Node]
+"""Takes the input and the weights."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,13 @@ class Weights:
     in_quantized_network: bool = False
     following: Line | None = None
     """What is done next to each output, and is to be folded into float weights."""
+    parameter: Node | None = None
+    """If the host sets them. `values` are then places in that tensor, and `scale` is what those are multiplied by."""
+
+    @staticmethod
+    def of_parameter(precision: Precision, value: RealTensor) -> Weights | None:
+        view = view_of(precision, value)
+        return view and Weights(view.places, scale=view.scale, parameter=view.parameter)
 
     @property
     def shape(self) -> Shape:
@@ -54,6 +62,8 @@ class Weights:
 
 def _linear(precision: Precision, x: RealTensor, weights: Weights, product: Product) -> RealTensor:
     """The weights have their output axis first."""
+    if weights.parameter:
+        return _with_parameter(precision, x, weights, product)
     values, gain, bias = weights.values.astype(np.float64), weights.gain, weights.bias
     quantized, integers = weights.in_quantized_network, weights.values.dtype.kind in "biu"
     if not values.size or not np.isfinite(values).all():
@@ -76,6 +86,21 @@ def _linear(precision: Precision, x: RealTensor, weights: Weights, product: Prod
         total = _summed(node, *precision.weights(values * gain), product)
         return precision.result(_biased(total, np.array(factor), bias), (-1,))
     return _with_float_weights(precision, RealTensor(node), replace(weights, gain=gain * factor), product)
+
+
+def _with_parameter(precision: Precision, x: RealTensor, weights: Weights, product: Product) -> RealTensor:
+    """Nothing is folded into the weights. The sums are exact, unless they stand for those of float weights."""
+    assert weights.parameter and weights.scale is not None
+    scales = compact(weights.scale.reshape(len(weights.values), -1))
+    if scales.shape[1] > 1:
+        raise Error("its weights are set at run time, and their scale varies within an output; give each output one")
+    is_float = precision.has_float_weights(weights.parameter)
+    if is_float:
+        x = scaled(*precision.operand(RealTensor(materialize(x)), ()))
+    node, factor = as_multiple(x)
+    total = product(narrowed(node, gain=abs(factor) or 1) if x.pending else node, weights.values, weights.parameter)
+    y = _biased(total, scales[:, 0] * factor * weights.gain, weights.bias)
+    return precision.result(y) if is_float else y
 
 
 def _summed(x: Node, codes: Array, fraction: int, product: Product) -> Node:
@@ -127,15 +152,15 @@ def _biased(total: Node, factor: Array, bias: Array) -> RealTensor:
     return RealTensor(total).then(pointwise("affine", factor, bias))
 
 
-def _dense(x: Node, codes: Array, fraction: int) -> Node:
-    return network.dense(x, codes[None], fraction)
+def _dense(x: Node, codes: Array, key: WeightKey) -> Node:
+    return network.dense(x, codes[None], key)
 
 
 def grouped(precision: Precision, x: RealTensor, weights: Weights, groups: int) -> RealTensor:
     """Each of the groups along the last axis times its own rows of the weights, which are by output and input."""
 
-    def product(x: Node, codes: Array, fraction: int) -> Node:
-        return network.dense(x, codes.reshape(groups, len(codes) // groups, -1), fraction)
+    def product(x: Node, codes: Array, key: WeightKey) -> Node:
+        return network.dense(x, codes.reshape(groups, len(codes) // groups, -1), key)
 
     return _linear(precision, x, weights, product)
 

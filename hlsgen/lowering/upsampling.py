@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import Error
 from ..graph.copy import broadcast_to, concatenate, remap
 from ..graph.elementwise import binary, clip_codes, constant, require_fixed, round_to
-from ..graph.network import Window, convolve
+from ..graph.network import WeightKey, Window, convolve
 from ..graph.node import Node, check_shape
 from ..graph.permute import reshape, transpose
 from ..types import Array, Shape
@@ -48,7 +48,7 @@ class Spread:
         return found
 
 
-def convolve_transposed(x: Node, weights: Array, fraction: int, groups: int, spreads: tuple[Spread, Spread]) -> Node:
+def convolve_transposed(x: Node, weights: Array, key: WeightKey, groups: int, spreads: tuple[Spread, Spread]) -> Node:
     """Of a channels-last image. The weights are ordered by output, input of the group, row and column.
 
     Phases that see the same pixels share a convolution. No weight meets the zeros between the input's pixels.
@@ -59,7 +59,7 @@ def convolve_transposed(x: Node, weights: Array, fraction: int, groups: int, spr
     by_axis = [spreads[axis].phases(weights.shape[axis + 2], x.shape[axis + 1]).items() for axis in (0, 1)]
     for (rows, row_phases), (columns, column_phases) in product(*by_axis):
         kernels = [weights[:, :, ys][..., xs] for ys, xs in product(row_phases.values(), column_phases.values())]
-        parts.append(_phases(x, np.stack(kernels), fraction, groups, (rows, columns), spreads))
+        parts.append(_phases(x, np.stack(kernels), key, groups, (rows, columns), spreads))
         order += [row * across.stride + column for row, column in product(row_phases, column_phases)]
     if not parts:
         raise Error("its pads crop away all that the input reaches; make them smaller")
@@ -74,7 +74,7 @@ def convolve_transposed(x: Node, weights: Array, fraction: int, groups: int, spr
 
 
 def _phases(
-    x: Node, kernels: Array, fraction: int, groups: int, seen: tuple[range, range], spreads: tuple[Spread, Spread]
+    x: Node, kernels: Array, key: WeightKey, groups: int, seen: tuple[range, range], spreads: tuple[Spread, Spread]
 ) -> Node:
     """One convolution for several phases, as (N, rows of cells, columns of cells, phases, channels)."""
     before, after = [], []
@@ -86,7 +86,7 @@ def _phases(
     count, outputs, *rest = kernels.shape
     window = Window(tuple(map(len, seen)), (1, 1), tuple(each.step for each in seen), tuple(before), tuple(after))
     by_group = kernels.reshape(count, groups, -1, *rest).swapaxes(0, 1).reshape(-1, *rest)
-    y = convolve(x, by_group, fraction, groups, window)
+    y = convolve(x, by_group, key, groups, window)
     cells: Shape = y.shape[:3]
     return reshape(transpose(reshape(y, (*cells, groups, count, -1)), (0, 1, 2, 4, 3, 5)), (*cells, count, outputs))
 

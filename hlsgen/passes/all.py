@@ -6,6 +6,7 @@ from ..graph.node import Graph
 from ..options import Options
 from .copies import merge_copies, split_copies
 from .layout import optimize_layout
+from .parameters import is_feed
 from .ports import pack_ports
 from .runs import split_into_runs
 
@@ -29,4 +30,5 @@ def _port_lanes(graph: Graph, options: Options) -> int:
     return max(
         options.of_port(name).lanes or options.lanes or min(x.shape[-1], _USUAL_WORD_BITS // x.type.width)
         for name, x in ports
+        if not is_feed(x)
     )

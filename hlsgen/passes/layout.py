@@ -7,7 +7,7 @@ import numpy as np
 
 from ..graph.copy import Copy
 from ..graph.elementwise import Elementwise, Threshold
-from ..graph.network import Dense
+from ..graph.network import Dense, LoadedDense
 from ..graph.node import Constant, Graph, Node, Source, apply, named
 from ..graph.permute import Permute, Reshape, before_reshapes, inverse, reshape
 from ..graph.reduce import Reduce
@@ -86,8 +86,8 @@ class _Rewriter:
             return replace(views[0], shape=node.shape)
         if isinstance(op, Permute):
             return self._permuted(views[0], op.perm, node.names)
-        if isinstance(op, Dense):
-            return self._dense(op, views[0])
+        if isinstance(op, Dense | LoadedDense):
+            return self._dense(op, *views)
         if own := op.reordered(node, [view.cheapest_order() for view in views]):
             operands = [
                 self._arranged(view, order, view.names) for view, order in zip(views, own.operands, strict=True)
@@ -126,7 +126,7 @@ class _Rewriter:
             return apply(view.base.op.transposed(order))
         return self._build(self._permuted(view, order, names))
 
-    def _dense(self, op: Dense, view: View) -> View:
+    def _dense(self, op: Dense | LoadedDense, view: View, *parameter: View) -> View:
         """A permute within the vectors becomes a permute of the weights."""
         split = view.split() if view.moves and len(op.weights) == 1 else None
         if split:
@@ -138,7 +138,7 @@ class _Rewriter:
                 weights = weights.transpose(0, *(1 + axis for axis in np.argsort(inner)))
                 op = replace(op, weights=weights.reshape(1, outputs, math.prod(weights.shape[1:])))
                 view = replace(View.of(view.base), shape=view.shape)
-        return View.of(apply(op, self._build(view)))
+        return View.of(apply(op, *map(self._build, (view, *parameter))))
 
 
 def _is_cheap_to_permute(x: Node) -> bool:

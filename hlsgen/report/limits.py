@@ -30,7 +30,7 @@ def movement_limits(graph: Graph, manifest: Manifest) -> MovementLimits | None:
     """None unless one input goes to one output through permutations, copies and functions of one element."""
     if len(graph.inputs) != 1 or len(graph.outputs) != 1 or max(node.size for node in graph.nodes) > _MOST_ELEMENTS:
         return None
-    if len(graph.sources) > 1:
+    if graph.state or graph.parameters:
         return None
     ((given, x),), ((taken, y),) = graph.inputs.items(), graph.outputs.items()
     sources = _sources(graph, x, y)

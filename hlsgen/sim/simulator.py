@@ -9,7 +9,7 @@ import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -94,6 +94,11 @@ class Simulator:
                     helper.result()
         return results
 
+    @cached_property
+    def _register_writes(self) -> Array:
+        """For sim/host.h: pairs of an offset and a value, up to an offset of 0."""
+        return np.array([*self._contents.parameter_writes(), (0, 0)], np.uint32)
+
     def _shares(self, samples: int) -> tuple[int, int]:
         """How many threads to use, and how many samples one takes at a time. That bounds the memory."""
         graph, layers, frames = self._contents.graph, self._contents.manifest.layers, self._options.frames_per_call
@@ -121,6 +126,9 @@ class Simulator:
             encodings.append(_ENCODINGS[values.dtype] if direct else _CODES)
             values = values if direct or encoded else encode_input(name, x, values)[0]
             carried.append(pack(values, self._input_packings[name], frames))
+        if self._contents.manifest.windows:
+            carried.append(self._register_writes)
+            encodings.append(_CODES)
         packings, outputs = self._output_packings, []
         for name, packing in packings.items():
             shape, result = (len(carried[0]), *packing.shape), results[name]

@@ -40,7 +40,8 @@ def check_unusual(contents: Contents, inputs: Mapping[str, Array], results: Mapp
     )
     # Zeros are how users try a design out, and they show nothing of the data's size.
     is_data = np.any([values.reshape(len(values), -1).any(1) for values in some.values()], axis=0)
-    if not is_data.any() or not (has_small_output or _are_extreme(graph, some) or any(map(_is_unusual, in_units))):
+    is_new = any(each.is_set for each in graph.parameters.values()) or _are_extreme(graph, some)
+    if not is_data.any() or not (has_small_output or is_new or any(map(_is_unusual, in_units))):
         return
     spreads = sum((x.reshape(len(x), -1).std(1) for x in in_units), np.zeros(len(looked_at)))
     by_spread = looked_at[is_data][np.argsort(spreads[is_data])]

@@ -1,16 +1,22 @@
 """What an opened project folder holds."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..errors import Error, about
 from ..graph.layers import ModelGraph
+from ..graph.parameters import with_values
 from ..lowering.precision.comparison import Framework
 from ..samples import host
 from ..samples.batch import Batch, read_batch
 from ..samples.port_bytes import host_port
+from ..types import Array
+from ..windows import parameter_writes
 from .folder import digest, in_use
 from .graph_file import load_graph
 from .manifest import Manifest, read_manifest
@@ -34,6 +40,19 @@ class Contents:
         """Which file has the model as its author means it. None if the graph is exact."""
         return next((name for name in (SOURCE_FILE, MEANING_FILE) if name in self.manifest.files), None)
 
+    def with_parameters(self, given: Any) -> "Contents":
+        if given is None:
+            return self
+        if not isinstance(given, Mapping):
+            raise Error(f"`parameters` must be a mapping of names to values, not {given!r:.60}")
+        graph = with_values(self.graph, {name: _numbers(name, x) for name, x in given.items()})
+        return replace(self, graph=graph, framework=None)  # which has only the first values, unlike its export
+
+    def parameter_writes(self) -> list[tuple[int, int]]:
+        """For those that `with_parameters` was given."""
+        codes = {name: each.codes for name, each in self.graph.parameters.items() if each.is_set}
+        return parameter_writes(self.manifest.windows, codes)
+
     def batch(self, data: Any) -> Batch:
         return read_batch(data, {name: x.shape for name, x in self.graph.inputs.items()}, self.graph.joins_samples)
 
@@ -44,6 +63,13 @@ class Contents:
             host_port(name, node, self.manifest.options, channel.lanes, channel.beat_bits // channel.lanes, inputs)
             for (name, node), channel in zip(nodes.items(), own, strict=False)
         ]
+
+
+def _numbers(name: str, values: Any) -> Array:
+    try:
+        return np.array(host.plain_array(values))
+    except ValueError as error:
+        raise Error(f"parameter {name!r}: its values are no array of numbers: {error}") from None
 
 
 def open_contents(folder: Path) -> Contents:

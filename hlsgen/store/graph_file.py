@@ -18,6 +18,7 @@ import numpy as np
 from .. import graph as graph_package
 from ..graph.layers import Layer, Measured, ModelGraph, Picks
 from ..graph.node import Node, Op, Signature, State, apply, named
+from ..graph.parameters import Parameter
 from ..graph.real import Pointwise, RealTensor
 from ..graph.record import Record
 from ..quantize import Quantizer
@@ -27,7 +28,7 @@ from .migrations import Document, migrate
 GRAPH_FORMAT = 3
 _MIGRATIONS: dict[int, Callable[[Document], Document]] = {
     1: lambda old: old | {"layers": []},
-    2: lambda old: old | {"picks": {"class": "Picks"}, "state": []},
+    2: lambda old: old | {"picks": {"class": "Picks"}, "state": [], "parameters": []},
 }
 _VALUES: dict[type, Record] = {
     Type: Record("Type", "width", "integer", "signed", "rounding", "overflow", "kind"),
@@ -90,6 +91,7 @@ def dump_graph(graph: ModelGraph) -> bytes:
         "inputs": {name: number[node] for name, node in graph.inputs.items()},
         "outputs": {name: number[node] for name, node in graph.outputs.items()},
         "state": [[name, number[x.before], number[x.after], x.output] for name, x in graph.state.items()],
+        "parameters": [[name, number[x.node], encode(x.values), x.is_weights] for name, x in graph.parameters.items()],
         "layers": [
             [name, layer.tensor, number[layer.result.node], encode(layer.result.pending)]
             for name, layer in graph.layers.items()
@@ -126,4 +128,5 @@ def load_graph(data: bytes) -> ModelGraph:
         for name, tensor, at, pending in description["layers"]
     }
     state = {name: State(nodes[before], nodes[after], output) for name, before, after, output in description["state"]}
-    return ModelGraph(inputs, outputs, layers, decode(description["picks"]), state=state)
+    parameters = {name: Parameter(nodes[at], decode(x), flag) for name, at, x, flag in description["parameters"]}
+    return ModelGraph(inputs, outputs, layers, decode(description["picks"]), state=state, parameters=parameters)

@@ -7,6 +7,7 @@ import msgspec
 
 from ..errors import Error
 from ..options import Options
+from ..windows import Window
 from .migrations import Document, migrate
 
 MANIFEST = "hlsgen.json"
@@ -100,6 +101,8 @@ class Manifest(msgspec.Struct, frozen=True):
     """The SHA-256 of every file as hlsgen wrote it."""
     sources: list[SourceFacts] = []
     """The model, its external weights, the file of options and the calibration samples. None before format 3."""
+    windows: list[Window] = []
+    """The registers of its parameters."""
 
 
 def encode_manifest(manifest: Manifest) -> bytes:

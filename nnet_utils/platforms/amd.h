@@ -35,17 +35,22 @@
     (void)ram##_distance;                                                                          \
     NNET_HLS(dependence variable=ram inter RAW distance=ram##_distance true)
 
-#if NNET_FREE_RUNNING
-// One call is one clock, on static state. The reset pragma does not reach a class's private members, so a reset
-// clears a flag, and the next call builds the state anew. It leaves the RAMs alone: no word is read before it is written.
-#define NNET_LASTING static
-#define NNET_STATE(T, name)                                                                        \
+// The reset pragma does not reach a class's private members, so a reset clears a flag, and the next call builds the
+// state anew. It leaves the RAMs alone: no word is read before it is written.
+#define NNET_STATIC_STATE(T, name)                                                                 \
     static T name;                                                                                 \
     static bool name##_is_built = false;                                                           \
     NNET_HLS(reset variable=name##_is_built)                                                       \
     if (!name##_is_built) { name = T(); }                                                          \
     name##_is_built = true;
-#define NNET_ARRAY(T, name, lanes, words) static T name[words][lanes]; NNET_HLS(reset variable=name off)
+#define NNET_STATIC_ARRAY(T, name, lanes, words) static T name[words][lanes]; NNET_HLS(reset variable=name off)
+#define NNET_LOADED_STATE(T, name) NNET_STATIC_STATE(T, name)
+#define NNET_LOADED_BANKS(T, name, banks, words) NNET_STATIC_ARRAY(T, name, banks, words) NNET_ROM_BANKS(name) NNET_BIND(T, name)
+
+#if NNET_FREE_RUNNING // One call is one clock, on static state.
+#define NNET_LASTING static
+#define NNET_STATE(T, name) NNET_STATIC_STATE(T, name)
+#define NNET_ARRAY(T, name, lanes, words) NNET_STATIC_ARRAY(T, name, lanes, words)
 #define NNET_EACH_CLOCK(condition) NNET_PIPELINED_FUNCTION for (int once = 0; once < 1; once++)
 #define NNET_PIPELINE NNET_HLS(unroll)
 #define NNET_DISTANCE_BEFORE(ram, clocks) NNET_DEPENDENCE(ram, clocks)

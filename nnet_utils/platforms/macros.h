@@ -83,6 +83,11 @@
 #ifndef NNET_KEPT // what also lasts from call to call: a number or `registers` of them, zero after a reset
 #define NNET_KEPT(T, name) static thread_local T name;
 #endif
+// A RAM that the host loads, and what is known of its contents. Unless both last from call to call, each call loads it.
+#ifndef NNET_LOADED_BANKS
+#define NNET_LOADED_BANKS(T, name, banks, words) NNET_BANKS(T, name, banks, words)
+#define NNET_LOADED_STATE(T, name) NNET_STATE(T, name)
+#endif
 #ifndef NNET_EACH_CLOCK
 #define NNET_EACH_CLOCK(condition) while (condition)
 #endif

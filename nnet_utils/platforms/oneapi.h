@@ -53,6 +53,7 @@
 #endif
 #define NNET_KEPT(T, name) nnet::kept<CFG, T, __LINE__> name##_kept; T &name = name##_kept.value;
 #define NNET_PIN_PIPE(name) class name##_id; typedef nnet::count_pin<name##_id> name##_pipe;
+#define NNET_REGISTER_FILE(T, name) inline nnet::register_file<T> name;
 #define NNET_KERNEL_ENTRY                                                                          \
     auto get(sycl::ext::oneapi::experimental::properties_tag) {                                    \
         return sycl::ext::oneapi::experimental::properties{nnet::fpga::experimental::streaming_interface<>, \
@@ -190,6 +191,16 @@ inline sycl::queue open_device() {
 inline sycl::queue &queue() {
     static sycl::queue instance = open_device();
     return instance;
+}
+
+// The registers of the parameters are a variable of the device, to which the host copies.
+template <class T>
+using register_file = sycl::ext::oneapi::experimental::device_global<
+    T, decltype(sycl::ext::oneapi::experimental::properties(sycl::ext::oneapi::experimental::device_image_scope,
+                                                            sycl::ext::oneapi::experimental::host_access_write))>;
+
+template <class T> void write_registers(register_file<T> &file, const void *words, long bytes, long offset) {
+    queue().memcpy(file, words, bytes, offset).wait();
 }
 
 template <class END> struct host_end {

@@ -54,7 +54,7 @@ def test_these_two_models_hold_every_kernel(tmp_path):
     hlsgen.convert(networks(), tmp_path / "b", target_cycles=1000)
     manifests = [json.loads(path.read_text()) for path in tmp_path.glob("*/hlsgen.json")]
     kernels = {path.stem for path in (ROOT / "nnet_utils/kernels").glob("*/*.h")}
-    elsewhere = {"recall"}  # tests/live runs it under the vendors' headers
+    elsewhere = {"recall", "hold", "loaded_dense"}  # tests/live runs them under the vendors' headers
     assert {layer["kernel"] for manifest in manifests for layer in manifest["layers"]} == kernels - elsewhere
 
 

@@ -14,6 +14,7 @@ from .interface import Interface
 from .kernel import Kernel
 from .parts import Part
 from .schedule import Schedule
+from .settings import Settings
 from .target import Target
 from .words import Word
 
@@ -56,7 +57,8 @@ class Layer:
     @property
     def arguments(self) -> list[str]:
         """Of its kernel's function. What it writes comes first."""
-        return [*(x.identifier for x in self.outputs), *self.pins, *(x.identifier for x in self.inputs)]
+        streams = [*(x.identifier for x in self.outputs), *self.pins, *(x.identifier for x in self.inputs)]
+        return [*streams, *self.kernel.arguments]
 
     def kernel_schedule(self) -> Schedule:
         own = self.kernel.schedule()
@@ -111,6 +113,7 @@ class Design:
     """In io_stream, the clocks a frame that the FIFOs are sized to sustain."""
     interval: int = 1
     """In io_parallel, the clocks per call that are asked of the tool."""
+    settings: Settings | None = None
     warnings: tuple[str, ...] = ()
     idle_options: tuple[tuple[str, str], ...] = ()
     """The keys of the option `layers`, each with an option that had no effect there."""

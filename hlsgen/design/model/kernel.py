@@ -48,6 +48,8 @@ class Kernel:
     is_lockstep: ClassVar[bool] = True
     """Whether its streams move in a fixed order. Only then does it count trips, and can its outlet split beats."""
     has_outlet: ClassVar[bool] = True
+    waits_for_host: ClassVar[bool] = False
+    """Whether its loop takes further trips while the host sets parameters."""
     reads_last_frame: ClassVar[bool] = False
     """Whether its input is of the frame before, and so may come from a later layer."""
 
@@ -71,6 +73,14 @@ class Kernel:
         """It lies in the same folder of nnet_utils/kernels as its class does of kernels/."""
         folder = type(self).__module__.split(".")[-2]
         return f"kernels/{folder}/{self.name}.h"
+
+    @property
+    def arguments(self) -> tuple[str, ...]:
+        """Those of the top function that it takes after its streams."""
+        return ()
+
+    def beats_of_output(self, at: int) -> Beats:
+        return self.output
 
     @property
     def exact_trips(self) -> int:

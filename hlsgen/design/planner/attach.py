@@ -12,8 +12,9 @@ from ..model.interface import Interface, Namers
 def namers_of(design: Design) -> Namers:
     project = design.options.project_name
     channels = [port.channel for port in design.ports] + design.inner_channels
+    arguments = [name for layer in design.layers for name in layer.kernel.arguments]
     return Namers(
-        channel_namer(project, *(channel.identifier for channel in channels)),
+        channel_namer(project, *(channel.identifier for channel in channels), *arguments),
         layer_namer(project, *(layer.identifier for layer in design.layers)),
     )
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from ...graph.node import Graph, Node
 from ...options import Options
+from ...passes.parameters import is_feed
 from ..model.connected import components
 from ..model.layout import Layout
 from ..model.target import Target
@@ -21,7 +22,8 @@ class Budgets:
 
     def add_port(self, node: Node, layout: Layout) -> None:
         self.allow(node, layout.beats)
-        self._port_lanes[self._component[node]] = max(self.port_lanes(node), layout.lanes)
+        lanes = 1 if is_feed(node) else layout.lanes  # registers are one beat, however narrow the design is
+        self._port_lanes[self._component[node]] = max(self.port_lanes(node), lanes)
 
     def allow(self, node: Node, clocks: int) -> None:
         self._clocks[self._component[node]] = max(self.clocks(node), clocks)

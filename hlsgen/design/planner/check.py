@@ -34,12 +34,12 @@ def _faults(design: Design) -> Iterator[str]:
 def _beat_faults(layer: Layer, frames: int) -> Iterator[str]:
     """Each stream carries the lanes and the beats that the kernels at both its ends move."""
     kernel, epilogue = layer.kernel, layer.epilogue
-    sent = kernel.output
+    sent = [kernel.beats_of_output(at) for at in range(len(layer.outputs))]
     if epilogue:
-        sent = Beats(epilogue.output_lanes, sent.number * epilogue.split // epilogue.gather)
+        sent = [Beats(epilogue.output_lanes, each.number * epilogue.split // epilogue.gather) for each in sent]
     if len(layer.inputs) != len(kernel.inputs):
         yield f"{layer.identifier} takes {len(kernel.inputs)} stream(s), and is given {len(layer.inputs)}"
-    for channel, own in [*zip(layer.inputs, kernel.inputs, strict=False), *((each, sent) for each in layer.outputs)]:
+    for channel, own in [*zip(layer.inputs, kernel.inputs, strict=False), *zip(layer.outputs, sent, strict=True)]:
         if (channel.lanes, channel.beats) != (own.lanes, own.number * frames):
             yield f"{_carries(channel)}, where {layer.identifier} moves {own.number * frames} of {own.lanes}"
 

@@ -21,6 +21,7 @@ from .attach import with_interfaces
 from .check import check_design
 from .multipliers import with_multipliers
 from .parallel import plan_parallel
+from .settings import with_settings
 from .state import with_state
 from .streams import plan_streams
 
@@ -42,7 +43,7 @@ def plan_design(
             f"target_cycles {options.target_cycles} is missed: "
             f"layer {slowest.names[0]!r} needs {slowest.trips} clocks a frame; raise {remedy}"
         )
-    design = with_interfaces(design, graph, interfaces)
+    design = with_interfaces(*with_settings(design, graph), interfaces)
     if options.streams:
         design = with_depths(with_state(design))
     check_design(design)

@@ -8,11 +8,14 @@ import onnx
 
 from ...errors import Error
 from ...graph.layers import ModelGraph
+from ...lowering.precision.parameters import Given
 from ...lowering.precision.policy import Precision
+from ...options import Options
 from ...store.contents import SOURCE_FILE
 from ...types import Shape
 from ..layer_patterns import LayerNames
 from .model_file import input_shapes, name_of, open_model, opset_of
+from .parameters import find_parameters, make_inputs
 from .reader import Reader
 from .structure import Structure
 from .unrolling import unroll
@@ -40,6 +43,13 @@ class OnnxFrontEnd:
         self._model = Structure(proto, self.shapes)
         self._source = b""
 
+    def find_parameters(self, options: Options) -> Mapping[str, Given]:
+        if found := find_parameters(self._model, options):
+            make_inputs(self._model.proto.graph, found)
+            shapes = {**self.shapes, **{name: each.values.shape for name, each in found.items()}}
+            self._model = Structure(self._model.proto, shapes)
+        return found
+
     def read(self, precision: Precision) -> ModelGraph:
         reader = Reader(self._model, precision)
         graph = reader.read()
@@ -58,8 +68,8 @@ class OnnxFrontEnd:
             dtype, shape = self._tensors[name]
             return onnx.helper.make_tensor_value_info(name, onnx.helper.np_dtype_to_tensor_dtype(dtype), shape)
 
-        inner = sorted(name for name in self._tensors if name not in self.shapes and name not in outputs)
-        for field, names in (("input", list(self.shapes)), ("output", outputs), ("value_info", inner)):
+        inner = sorted(name for name in self._tensors if name not in self._model.shapes and name not in outputs)
+        for field, names in (("input", list(self._model.shapes)), ("output", outputs), ("value_info", inner)):
             proto.graph.ClearField(field)
             getattr(proto.graph, field).extend(map(info, names))
         proto.graph.ClearField("quantization_annotation")

@@ -28,9 +28,20 @@ _LARGEST_DIVISOR = 1 << 16
 
 def _weights(call: Call, at: int) -> Weights:
     """Those in input `at`, with the bias in input 2."""
-    weights = Weights(call.constant(at, "weights"), scale=call.scales[at], in_quantized_network=call.quantized)
+    given, bias = call.operand(at), call.operand(2) if call.has(2) else None
+    weights = Weights.of_parameter(call.precision, given) if isinstance(given, RealTensor) else None
+    if not weights:
+        weights = Weights(call.constant(at, "weights"), scale=call.scales[at], in_quantized_network=call.quantized)
     weights = replace(weights, following=call.following)
-    return replace(weights, bias=call.constant(2, "bias")) if call.has(2) else weights
+    return replace(weights, bias=bias) if isinstance(bias, np.ndarray) else weights
+
+
+def _with_computed_bias(call: Call, image: RealTensor) -> RealTensor:
+    """A constant one is part of the weights."""
+    bias = call.operand(2) if call.has(2) else None
+    if isinstance(bias, RealTensor) and bias.shape != image.shape[-1:]:
+        raise Error(f"its bias has shape {bias.shape}; it needs one value for each of {image.shape[-1]} outputs")
+    return _from_image(call, call.run("Add", image, bias) if isinstance(bias, RealTensor) else image)
 
 
 def _as_image(call: Call) -> RealTensor:
@@ -84,7 +95,7 @@ def _kernel(call: Call) -> Weights:
     size = list(weights.values.shape[2:])
     if call.get("kernel_shape", size) != size:
         raise Error(f"its kernel_shape {call.get('kernel_shape')} contradicts its weights' {size}; export it again")
-    if call.has(2) and not weights.bias.ndim:
+    if call.has(2) and not call.operand(2).shape:
         raise Error("its bias is a scalar; ONNX takes one value for each output channel")
     return weights
 
@@ -93,7 +104,7 @@ def _kernel(call: Call) -> Weights:
 def conv(call: Call) -> RealTensor:
     image, weights = _as_image(call), _kernel(call)
     window = _window(call, image, list(weights.shape[2:]))
-    return _from_image(call, linear.conv(call.precision, image, weights, window, call.get("group", 1)))
+    return _with_computed_bias(call, linear.conv(call.precision, image, weights, window, call.get("group", 1)))
 
 
 def _spreads(call: Call, pixels: Shape, size: Shape) -> list[Spread]:
@@ -136,7 +147,7 @@ def conv_transposed(call: Call) -> RealTensor:
         lambda w: w.reshape(groups, -1, outputs, *taps).swapaxes(1, 2).reshape(groups * outputs, -1, *taps)
     )
     spreads = others[0] if others else Spread(1, 1, 0, 1), across
-    return _from_image(call, linear.conv_transposed(call.precision, image, weights, spreads, groups))
+    return _with_computed_bias(call, linear.conv_transposed(call.precision, image, weights, spreads, groups))
 
 
 @operator("MaxPool", limits="1-D to 3-D, with no indices.", auto_pad=_AUTO_PADS)

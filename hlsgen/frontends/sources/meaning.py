@@ -11,12 +11,16 @@ from ...store.graph_file import load_graph
 from ...types import Array
 
 
+def _bits(values: Array) -> Array:
+    return values.astype(np.float64).view(FLOAT64.code_dtype)
+
+
 class Meaning:
     probabilities: Collection[str] = ()
     squashed: Collection[str] = ()
 
-    def __init__(self, data: bytes) -> None:
-        graph = load_graph(data)
+    def __init__(self, data: bytes, parameters: Mapping[str, Array]) -> None:
+        graph, self._parameters = load_graph(data), {name: _bits(values) for name, values in parameters.items()}
         self._inputs = graph.inputs
         self._results = {str(layer.tensor): layer.result.node for layer in graph.layers.values()} | dict(graph.outputs)
         self.steps: Collection[str] = {
@@ -24,6 +28,7 @@ class Meaning:
         }
 
     def run(self, inputs: Mapping[str, Array], names: Sequence[str]) -> dict[str, Array]:
-        bits = {name: values.astype(np.float64).view(FLOAT64.code_dtype) for name, values in inputs.items()}
+        bits, count = {name: _bits(values) for name, values in inputs.items()}, len(next(iter(inputs.values())))
+        bits |= {name: np.broadcast_to(own, (count, *own.shape)) for name, own in self._parameters.items()}
         results = golden.run(Graph(self._inputs, {name: self._results[name] for name in names}), bits)
         return {name: FLOAT64.values(codes) for name, codes in results.items()}

@@ -82,7 +82,7 @@ def _widen_bfloat16(graph: onnx.GraphProto) -> None:
 
 
 class OnnxModel:
-    def __init__(self, data: bytes, inner_tensors: Sequence[str]) -> None:
+    def __init__(self, data: bytes, inner_tensors: Sequence[str], parameters: Mapping[str, Array]) -> None:
         """`run` can give the model's outputs, and these tensors."""
         proto = onnx.load_model_from_string(data)
         _widen_bfloat16(proto.graph)
@@ -97,6 +97,7 @@ class OnnxModel:
             info.name: onnx.helper.tensor_dtype_to_np_dtype(info.type.tensor_type.elem_type)
             for info in proto.graph.input
         }
+        self._parameters = {name: np.array(values, self._dtypes[name]) for name, values in parameters.items()}
         self._session: Any = None
         with running():
             self._open(proto, inner_tensors)
@@ -120,7 +121,7 @@ class OnnxModel:
         with running(), working("running the source model", count) as advance:
             for at in range(count):
                 sample = {name: np.array(values[at], self._dtypes[name]) for name, values in inputs.items()}
-                results.append(self._run_one(sample, names))
+                results.append(self._run_one(sample | self._parameters, names))
                 advance(1)
         return {name: np.stack([result[at] for result in results]) for at, name in enumerate(names)}
 

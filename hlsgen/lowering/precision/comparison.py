@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -89,7 +89,7 @@ def layer_errors(
     if not layers:
         return []
     inner, found = source.run(values, [str(layer.tensor) for layer in layers.values()]), []
-    for name, ours in trace(ModelGraph(graph.inputs, graph.outputs, layers), codes):
+    for name, ours in trace(replace(graph, layers=layers), codes):
         tensor = str(layers[name].tensor)
         distance, size = errors(ours, inner[tensor]), scale_of(source, tensor, inner[tensor])
         differing = np.count_nonzero(distance > FLOAT32_NOISE * size, axis=1)

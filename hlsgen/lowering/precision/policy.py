@@ -10,7 +10,7 @@ import numpy as np
 from ...errors import about
 from ...graph.copy import broadcast_to, joint_shape
 from ...graph.elementwise import Arithmetic, cast, divide, require_fixed, round_to
-from ...graph.node import Node, Signature, Source, apply, named, source
+from ...graph.node import Node, Signature, Source, apply, in_order, named, source
 from ...graph.real import RealTensor
 from ...options import DEFAULT_ACCURACY, DEFAULT_PRECISION, Options
 from ...quantize import round_reals
@@ -19,6 +19,7 @@ from ..arithmetic import materialize
 from ..functions.powers import Accuracy
 from . import constants, ranges
 from .constants import exact_codes, exponent, fraction_keeping, nearest_codes, scaled_codes
+from .parameters import Given, spare_bits, weights_type
 from .samples import Samples
 from .scales import UNSCALED, exponents_of, own_points, scaled, shifted
 
@@ -157,7 +158,8 @@ class Precision:
         """The integer bits for values such as those of x, with room to spare."""
         if x is None or not (self.picks and self.samples):
             return self._fixed().integer
-        return ranges.integer_bits(self.samples.peaks(x)[0].item(), self.samples) + self._choice.headroom
+        spare = self._choice.headroom + spare_bits(self._parameters_before(x))
+        return ranges.integer_bits(self.samples.peaks(x)[0].item(), self.samples) + spare
 
     # Ports
 
@@ -172,6 +174,8 @@ class Precision:
         """
         with about(f"input {name!r}"), named(name):
             values = self.samples.calibration.get(name) if self.samples else None
+            if self.samples and (given := self.samples.parameters.get(name)):
+                return self.watch(name, source(shape, self._parameter_type(given, declared)))
             if name in self.state:
                 return self.watch(name, apply(Source(self.state[name], picked=True)))
             if type := self.port(name) or declared:
@@ -184,6 +188,27 @@ class Precision:
             type = usual if values is None else ranges.port_type(values, usual)
             width = min(type.width + self._choice.extra, ranges.WIDEST_PORT)
             return self.watch(name, source(shape, replace(type, width=width), picked=checked))
+
+    def _parameter_type(self, given: Given, declared: Type | None) -> Type:
+        self.enter_layer(*given.layers)
+        self.with_weights.update(given.layers)
+        if type := self.weight_type(given.values) or declared:
+            return type
+        if given.values.dtype.kind != "f":
+            return weights_type(given.values, _USUAL)
+        return weights_type(given.values, replace(_USUAL, width=self._fixed().width))
+
+    def given_as(self, x: Node) -> Given | None:
+        """If x is a parameter."""
+        return self.samples.given_as(x) if self.samples else None
+
+    def has_float_weights(self, parameter: Node) -> bool:
+        given, quantizer = self.given_as(parameter), getattr(parameter.op, "quantizer", None)
+        return bool(given and given.layers and given.values.dtype.kind == "f" and not quantizer)
+
+    def _parameters_before(self, x: Node) -> dict[Node, Given]:
+        nodes = in_order([x]) if self.samples and self.samples.parameters else []
+        return {node: given for node in nodes if (given := self.given_as(node))}
 
     def watch(self, name: str, x: Node) -> Node:
         return self.samples.watch(name, x) if self.samples else x
@@ -311,6 +336,8 @@ class Precision:
         assert self.samples
         exponents = exponents_of(value)
         x, exponents = (materialize(value), UNSCALED) if exponents is None else (value.node, exponents)
+        if parameters := self._parameters_before(x):  # other values of theirs may wake any channel
+            channel_axes, spare = (), spare + spare_bits(parameters)
         peaks, counts = self.samples.peaks(x, channel_axes)
         points, spare = ranges.channel_points(peaks, counts), spare + self._choice.headroom
         width, integer = width + spare, ranges.integer_bits(float(peaks.max()), self.samples, exponents) + spare

@@ -11,6 +11,7 @@ from ...graph import golden
 from ...graph.node import Node, Source, in_order
 from ...quantize import to_codes
 from ...types import Array, Shape
+from .parameters import Given
 
 _KINDS = 3
 """Made-up samples are in turn uniform about zero, uniform above zero, and normal."""
@@ -56,10 +57,14 @@ class Samples:
     """Nothing is made up or computed until a layer asks for it."""
 
     def __init__(
-        self, shapes: Mapping[str, Shape], calibration: Mapping[str, Array], state: Mapping[str, Array] | None = None
+        self,
+        shapes: Mapping[str, Shape],
+        calibration: Mapping[str, Array],
+        parameters: Mapping[str, Given] | None = None,
+        state: Mapping[str, Array] | None = None,
     ) -> None:
         """`state` has values that the model's state takes. Like the samples, they are in turn of each kind."""
-        self.calibration, self._state = calibration, state or {}
+        self.calibration, self.parameters, self._state = calibration, parameters or {}, state or {}
         if calibration:
             self.count = len(next(iter(calibration.values())))
         else:
@@ -84,13 +89,17 @@ class Samples:
         self._names[x] = name
         return x
 
+    def given_as(self, x: Node) -> Given | None:
+        """If x is a parameter."""
+        return self.parameters.get(self._names[x]) if x in self._names else None
+
     def knows(self, x: Node) -> bool:
         """Not so inside a recurrent cell."""
         return all(node in self._names for node in in_order([x], self._codes) if isinstance(node.op, Source))
 
     def take_for_count(self, x: Node, most: int = 1) -> None:
         """If x comes of one input alone, that is made up of the whole numbers from 0 to `most`."""
-        names = {self._names[node] for node in in_order([x]) if node in self._names}
+        names = {self._names[node] for node in in_order([x]) if node in self._names} - self.parameters.keys()
         if len(names) == 1 and most < self.counts.get(name := names.pop(), math.inf) and not self.calibration:
             self.counts[name] = most
             self._codes, self.saturated = {}, {}
@@ -119,7 +128,9 @@ class Samples:
         values, order = dict(self._codes), in_order([x], self._codes)
         last_reader = {operand: node for node in order for operand in node.inputs}
         for node in order:
-            if isinstance(node.op, Source):
+            if given := self.given_as(node):
+                values[node] = np.broadcast_to(source_codes(node, given.values), (self.count, *node.shape))
+            elif isinstance(node.op, Source):
                 values[node] = source_codes(node, self.values(node))
             else:
                 values[node] = self._evaluate(node, values)

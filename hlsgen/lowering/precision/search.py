@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from ...options import DEFAULT_ACCURACY, Options
 from ...types import Array, Shape
 from . import comparison
 from .comparison import LayerErrors, SourceModel
+from .parameters import Given
 from .policy import MOST_EXTRA, Choice, Precision
 from .samples import Samples, source_codes
 from .state import StateTypes
@@ -63,12 +65,13 @@ def pick_types(
     options: Options,
     shapes: Mapping[str, Shape],
     calibration: Mapping[str, Array],
+    parameters: Mapping[str, Given],
 ) -> tuple[ModelGraph, Precision]:
     """The graph whose picked types keep each output within `accuracy`, and what gave it its types.
 
     Its state still passes through ports.
     """
-    state = StateTypes(read, open_source, options, shapes, calibration)
+    state = StateTypes(read, open_source, options, partial(Samples, shapes, calibration, parameters))
 
     def build(choices: Mapping[str, Choice]) -> _Attempt:
         return _Attempt(*state.read(choices), choices)

@@ -25,6 +25,7 @@ from ...types import Array, Shape, Type, bits_for, parse_type
 from . import comparison, ranges
 from .comparison import SourceModel
 from .constants import exponent
+from .parameters import with_parameters
 from .policy import Choice, Precision
 from .samples import Samples, made_up, source_codes
 
@@ -118,11 +119,11 @@ class StateTypes:
         read: Callable[[Precision], ModelGraph],
         open_source: Callable[[ModelGraph], SourceModel],
         options: Options,
-        shapes: Mapping[str, Shape],
-        calibration: Mapping[str, Array],
+        samples_with: Callable[[Mapping[str, Array]], Samples],
     ) -> None:
+        """`samples_with` takes the values of the state."""
         self._read, self._open_source, self._options = read, open_source, options
-        self._shapes, self._calibration = shapes, calibration
+        self._samples_with = samples_with
         self.inputs = list(options.state.values())
         self._types: dict[str, Signature] = {}
         self._growing: set[str] = set()
@@ -148,11 +149,11 @@ class StateTypes:
         return graph, precision
 
     def _once(self, choices: Mapping[str, Choice]) -> tuple[ModelGraph, Precision]:
-        samples = Samples(self._shapes, self._calibration, self._run.samples if self._run else {})
+        samples = self._samples_with(self._run.samples if self._run else {})
         precision = Precision(self._options, samples, choices, self._types)
         precision.default_used = bool(self._growing)
         precision.picked.update(() if self._options.precision else self._growing)
-        return self._read(precision), precision
+        return with_parameters(self._read(precision), samples.parameters), precision
 
     def _start(self, graph: ModelGraph, precision: Precision) -> None:
         """The first reading took the state for an input. An exact model must not keep that input's fraction."""

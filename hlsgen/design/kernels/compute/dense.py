@@ -109,7 +109,7 @@ class Dense(ProductKernel):
 
 
 def _weights(node: Node) -> np.ndarray:
-    assert isinstance(node.op, network.Dense)
+    assert isinstance(node.op, network.Dense | network.LoadedDense)
     return node.op.weights
 
 

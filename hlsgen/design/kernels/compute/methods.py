@@ -45,6 +45,12 @@ class Tile:
     adders: Function | None = None
 
 
+def in_tiles(weights: Array, folding: Folding) -> Array:
+    """From by group, output and input to by clock and place."""
+    sizes = [size for whole, part in zip(weights.shape, folding, strict=True) for size in (whole // part, part)]
+    return weights.reshape(sizes).transpose(0, 2, 4, 1, 3, 5).reshape(-1, math.prod(folding))
+
+
 @dataclass(frozen=True, eq=False)
 class Method:
     spelling: str
@@ -109,13 +115,7 @@ class Products:
     @cached_property
     def _weights(self) -> Array | None:
         """The constants, by clock and place."""
-        if not isinstance(self.node.op, network.Dense):
-            return None
-        weights = self.node.op.weights
-        sizes = [
-            size for whole, part in zip(weights.shape, self.folding, strict=True) for size in (whole // part, part)
-        ]
-        return weights.reshape(sizes).transpose(0, 2, 4, 1, 3, 5).reshape(-1, math.prod(self.folding))
+        return in_tiles(self.node.op.weights, self.folding) if isinstance(self.node.op, network.Dense) else None
 
     @cached_property
     def _weight_range(self) -> tuple[int, int]:

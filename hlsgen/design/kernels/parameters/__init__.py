@@ -1,0 +1,1 @@
+"""Kernels that hold what the host sets while the design runs."""

@@ -1,0 +1,126 @@
+"""Puts the host's registers in the place of the ports through which the parameters were planned."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ...graph.node import Graph, Node
+from ...passes import parameters
+from ...passes.ports import packing_of
+from ...types import Array
+from ...windows import BUSY, Window
+from ..kernels.compute.methods import ProductKernel
+from ..kernels.io.fork import Fork
+from ..kernels.parameters.hold import Hold, LoadedTable
+from ..kernels.parameters.loaded_dense import places_of
+from ..kernels.parameters.settings import SettingsKernel
+from ..model.design import Channel, Design, Layer, Port
+from ..model.epilogue import Epilogue
+from ..model.interface import Namers
+from ..model.kernel import Beats
+from ..model.settings import Feed, Settings
+from ..numbers import ceil_power_of_two, divisors, largest_divisor
+from .assembly import shape_text
+from .attach import namers_of, reconnected
+
+
+class _Planned(NamedTuple):
+    op: parameters.Feed
+    store: str
+    places: Array
+    """Of its elements in the flat parameter, in the order in which they are kept."""
+    row: int
+    channel: Channel
+    layers: tuple[Layer, ...] = ()
+
+
+def with_settings(design: Design, graph: Graph) -> tuple[Design, Graph]:
+    """Both without those ports."""
+    ports = [port for port in design.inputs if parameters.is_feed(graph.inputs[port.name])]
+    if not ports:
+        return design, graph
+    namers, inputs = namers_of(design), tuple(port for port in design.inputs if port not in ports)
+    planned = [_planned(design, port, graph.inputs[port.name], namers) for port in ports]
+    settings = _laid_out(planned, [port.channel.identifier for port in ports], namers)
+    layers, watched = list(design.layers), tuple[Channel, ...]()
+    if design.options.streams:
+        layers, watched = _with_copy_of(inputs[0], layers, design.options.frames_per_call, namers)
+    frames = design.options.frames_per_call
+    beats = tuple(Beats(channel.lanes, channel.beats // frames) for channel in watched)
+    sent = tuple(Beats(each.channel.lanes, 1) for each in planned)
+    initial = tuple(each.op.parameter.codes.ravel()[each.places] for each in planned)
+    types = tuple(each.op.parameter.node.type for each in planned)
+    kernel = SettingsKernel(beats, sent[0], beats[0].number if beats else 1, settings, initial, types, sent)
+    summary, outputs = "gives each frame its parameters", tuple(each.channel for each in planned)
+    own = [Layer(namers.layer("settings"), ("settings",), summary, kernel, None, watched, outputs)]
+    layers[len(watched) : len(watched)] = own + [layer for each in planned for layer in each.layers]
+    graph = replace(graph, inputs={port.name: graph.inputs[port.name] for port in inputs})
+    return replace(design, inputs=inputs, layers=tuple(layers), settings=settings), graph
+
+
+def _planned(design: Design, port: Port, x: Node, namers: Namers) -> _Planned:
+    op, channel, options = x.op, port.channel, design.options
+    assert isinstance(op, parameters.Feed)
+    if op.is_for_product:
+        kernel = next(layer.kernel for layer in design.layers if channel in layer.inputs)
+        assert isinstance(kernel, ProductKernel)
+        store = "registers" if not options.streams else "weights" if op.parameter.is_weights else "ram"
+        return _Planned(op, store, places_of(kernel).ravel(), places_of(kernel).shape[1], channel)
+    node = op.parameter.node
+    places = (
+        np.arange(node.size).reshape(node.shape).transpose(packing_of(port.name, node.shape, options).order).ravel()
+    )
+    if not parameters.needs_ram(node, options):
+        return _Planned(op, "registers", places, node.size, channel)
+    # A row of the RAM is as many beats as fill a word, so that it loads quickly.
+    beats = channel.beats // options.frames_per_call
+    split = largest_divisor(beats, max(32 // (channel.lanes * node.type.width), 1))
+    row, codes = channel.lanes * split, op.parameter.codes.ravel()[places]
+    table = LoadedTable.of(np.pad(codes, (0, -node.size % row), "edge").reshape(-1, row), node.type, 1, design.target)
+    commands = Channel(namers.channel(f"{channel.identifier}_commands"), parameters.COMMAND, 1, options.frames_per_call)
+    kernel = Hold((Beats(1, 1),), Beats(row, table.rows), table.rows, table)
+    summary, epilogue = f"keeps the {shape_text(node.shape)} parameter", Epilogue(node.type, row, split=split)
+    layer = Layer(namers.layer(op.name), (op.name,), summary, kernel, epilogue, (commands,), (channel,))
+    return _Planned(op, "weights" if op.parameter.is_weights else "ram", places, row, commands, (layer,))
+
+
+def _laid_out(planned: list[_Planned], identifiers: list[str], namers: Namers) -> Settings:
+    """As AMD's tools would have it: a spare word after each argument, and an array at a multiple of its size."""
+    feeds, offset = [], BUSY + 4
+    for each, name in zip(planned, identifiers, strict=True):
+        width, loops = each.op.parameter.node.type.width, _loops(each.places)
+        window = Window(each.op.name, name, each.store, offset, offset + 8, width, each.places.size, each.row, loops)
+        if each.store != "registers":
+            span = ceil_power_of_two(4 * max(window.words, 2))
+            window = window._replace(offset=window.offset + -window.offset % span)
+        offset = window.offset + (4 * window.words + 4 if each.store == "registers" else span)
+        feeds.append(Feed(window, each.channel, namers.channel(f"{name}_words"), namers.channel(f"{name}_stamp")))
+    return Settings(tuple(feeds), namers.channel("hold"), namers.channel("host_registers"))
+
+
+def _loops(places: Array) -> list[list[int]]:
+    """Short lists, outermost first, whose entries add up to the places. None if the places only count up."""
+    if np.array_equal(places, np.arange(places.size)):
+        return []
+    for size in divisors(places.size)[1:-1]:
+        rows = places.reshape(-1, size)
+        if (rows - rows[:, :1] == rows[0] - rows[0, 0]).all():
+            return [*(_loops(rows[:, 0]) or [rows[:, 0].tolist()]), (rows[0] - rows[0, 0]).tolist()]
+    return [places.tolist()]
+
+
+def _with_copy_of(port: Port, layers: list[Layer], frames: int, namers: Namers) -> tuple[list[Layer], tuple[Channel]]:
+    """The layers, with the fork that makes the copy first, and the copy."""
+    given = port.channel
+    reader = next(layer for layer in layers if given in layer.inputs)
+    copy = replace(given, identifier=namers.channel(f"{given.identifier}_watched"))
+    if isinstance(reader.kernel, Fork):
+        fork, others = reader, [layer for layer in layers if layer is not reader]
+    else:
+        passed, beats = replace(given, identifier=namers.channel(f"{given.identifier}_copy")), given.beats // frames
+        kernel = Fork((Beats(given.lanes, beats),), Beats(given.lanes, beats), beats, given.type)
+        fork = Layer(namers.layer(f"{port.name}_fork"), (port.name,), "", kernel, None, (given,), (passed,))
+        others = [reconnected(layer, {given: passed}) for layer in layers]
+    summary = f"one stream for each of {len(fork.outputs) + 1} readers"
+    return [replace(fork, summary=summary, outputs=(*fork.outputs, copy)), *others], (copy,)

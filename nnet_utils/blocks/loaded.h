@@ -1,0 +1,87 @@
+// A table that the host can load, and of which a kernel reads one row in each clock.
+//
+//   TABLE::data_t, width         the type of an element, and its bits
+//   TABLE::rows, lanes
+//   TABLE::passes                how often a frame goes through the rows
+//   TABLE::initial::at(row, i)   what it holds until it is loaded
+//   TABLE::rows_differ           whether that has a row for each, or one for all; likewise
+//   TABLE::lanes_differ
+//   TABLE::distance              the dependence distance
+#ifndef NNET_BLOCKS_LOADED_H
+#define NNET_BLOCKS_LOADED_H
+
+#include "commands.h"
+
+NNET_BEGIN
+
+template <class TABLE> class loaded_table {
+    static const int in_word = in_words<TABLE::width>::elements, words_in_row = ceil_div(TABLE::lanes, in_word);
+    static_assert(TABLE::width <= 32, "an element must fit a word");
+    counter<TABLE::rows> row; // that is loaded or read next
+    counter<words_in_row> word;
+    counter<TABLE::passes> pass;
+    int recent_loads = 0; // one bit a clock
+    bool in_frame = false, is_loaded = false;
+
+  public:
+    typedef typename TABLE::data_t data_t;
+    static const int lanes = TABLE::lanes, ram_words = larger(TABLE::rows, 2);
+
+    NNET_INLINE int address() const { return row.value; }
+    NNET_INLINE bool takes_command() const { return !in_frame; }
+    NNET_INLINE bool may_read() const { return in_frame && recent_loads == 0; }
+
+    // Whether a command of that kind has an element for the lane.
+    NNET_INLINE bool fills(int kind, int lane) const { return kind == LOAD_WORD && word.value == lane / in_word; }
+    static NNET_INLINE data_t element(unsigned given, int lane) { return make<data_t>(in_words<TABLE::width>::element(given, lane)); }
+
+    NNET_INLINE void obey(int kind) {
+        if (kind == LOAD_REWIND) row = counter<TABLE::rows>(), word = counter<words_in_row>();
+        if (kind == LOAD_WORD && word.advance()) row.advance();
+        if (kind < LOAD_WORD) row = counter<TABLE::rows>();
+        in_frame = kind < LOAD_WORD, is_loaded = kind == START_WITH_LOADED;
+    }
+
+    NNET_INLINE void tick(bool has_loaded) { recent_loads = narrow<1 << TABLE::distance>(recent_loads << 1 | has_loaded); }
+
+    NNET_INLINE bool reads_ram() const { return is_loaded; }
+    NNET_INLINE data_t initial(int lane) const {
+        return make<data_t>(TABLE::initial::at(TABLE::rows_differ ? row.value : 0, TABLE::lanes_differ ? lane : 0));
+    }
+
+    NNET_INLINE void advance() {
+        if (row.advance() && pass.advance()) in_frame = false;
+    }
+};
+
+NNET_END
+
+// These are macros, as a kernel subscripts its own RAM.
+#define NNET_TABLE_RAM(TABLE, ram) NNET_LOADED_BANKS(typename TABLE::data_t, ram, TABLE::lanes, TABLE::ram_words)
+// The first thing in each clock. It ends the clock, unless a row may be read.
+#define NNET_TABLE_OBEY(table, ram, commands)                                                      \
+    {                                                                                              \
+        int kind = nnet::START_WITH_INITIAL;                                                       \
+        if (table.takes_command()) {                                                               \
+            if (!nnet::arrived(commands)) continue;                                                \
+            const unsigned long long command = nnet::code(commands.read()[0]);                     \
+            kind = int(command >> 32) & 3;                                                         \
+            NNET_UNROLL(lane, table.lanes) {                                                       \
+                if (table.fills(kind, lane)) ram[table.address()][lane] = table.element(unsigned(command), lane); \
+            }                                                                                      \
+            table.obey(kind);                                                                      \
+        }                                                                                          \
+        table.tick(kind == nnet::LOAD_WORD);                                                       \
+        if (!table.may_read()) continue;                                                           \
+    }
+#define NNET_TABLE_READ(table, ram, beat)                                                          \
+    {                                                                                              \
+        if (table.reads_ram()) {                                                                   \
+            NNET_UNROLL(lane, table.lanes) beat[lane] = ram[table.address()][lane];                \
+        } else {                                                                                   \
+            NNET_UNROLL(lane, table.lanes) beat[lane] = table.initial(lane);                       \
+        }                                                                                          \
+        table.advance();                                                                           \
+    }
+
+#endif
