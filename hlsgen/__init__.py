@@ -7,6 +7,7 @@ from .errors import DeadlockError, DesignWarning, Error, MismatchError, ToolErro
 
 if TYPE_CHECKING:
     from .frontends.builder import Input, Model, Parameter, Tensor, concatenate, copy, copy_channels
+    from .frontends.functions import hypot, maximum, minimum, where
     from .frontends.indexing import (
         argtop_k,
         one_hot,
@@ -40,7 +41,10 @@ __all__ = [
     "copy",
     "copy_channels",
     "hls4ml_plugin",
+    "hypot",
     "load",
+    "maximum",
+    "minimum",
     "one_hot",
     "permute_config_gen",
     "scatter",
@@ -50,6 +54,7 @@ __all__ = [
     "take_along_axis",
     "take_nd",
     "top_k",
+    "where",
 ]
 
 # Imported on first use, so that the command line starts at once.
@@ -59,6 +64,7 @@ _HOMES = {
     ),
     **dict.fromkeys(["take", "take_along_axis", "take_nd", "one_hot", "top_k", "argtop_k"], ".frontends.indexing"),
     **dict.fromkeys(["scatter", "scatter_along_axis", "scatter_nd"], ".frontends.indexing"),
+    **dict.fromkeys(["hypot", "maximum", "minimum", "where"], ".frontends.functions"),
     **dict.fromkeys(["Project", "load"], ".project"),
     "convert": ".pipeline",
     "permute_config_gen": ".permute_config",

@@ -24,13 +24,13 @@ from ..options import Options
 from ..permute_config import integers
 from ..samples.host import plain_array
 from ..types import Array, Shape, Type, parse_type
-from . import recipes
+from . import functions, recipes
 from .recipes import Recipe
 
 _ANY_TYPE = Type(53, 53, True)
 
 
-class Tensor:
+class Tensor(functions.Functions):
     """A value in a model. Make one with `Input`, or from others with these methods and operators."""
 
     __array_ufunc__ = None  # so that `array * tensor` reaches __rmul__
@@ -40,8 +40,11 @@ class Tensor:
             raise Error(f"{op}: the operands must be tensors, made from hlsgen.Input")
         self._op, self._recipe, self._name = op, recipe, name
         self._operands = tuple(operands)
-        drafts = [RealTensor(x._draft) for x in operands]
-        self._draft: Node = _of_any_type(recipe.run(Precision(Options()), drafts).node)
+        self._draft: Node
+        if recipe.shape:
+            self._draft = _of_any_type(source(recipe.shape(*(x.shape for x in operands)), _ANY_TYPE))
+        else:
+            self._draft = _of_any_type(recipe.run(Precision(Options()), [RealTensor(x._draft) for x in operands]).node)
 
     @property
     def shape(self) -> Shape:
@@ -230,6 +233,8 @@ class Tensor:
         return self._combine("multiply", other)
 
     def __truediv__(self, other: Any) -> Tensor:
+        if isinstance(other, Tensor):
+            return functions.divide(self, other)
         with about("divide"):
             divisor = _numbers(other)
             return Tensor("divide", recipes.divide(divisor), [self])

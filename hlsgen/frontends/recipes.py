@@ -40,6 +40,8 @@ class Recipe:
     """If it pads with one."""
     of_parameters: "tuple[Recipe, dict[str, Array]] | None" = None
     """For `runtime_weights`: the same layer with its constants as further operands, and those constants."""
+    shape: Callable[..., Shape] | None = None
+    """If it is not to be built just to find its shape: that, from the operands' shapes."""
 
     def run(self, precision: Precision, operands: Sequence[RealTensor], following: Line | None = None) -> RealTensor:
         def build(narrow: Callable[[Node], Node]) -> RealTensor | Node:
@@ -229,8 +231,8 @@ class _Convolution:
         if len(shape) not in (3, 4, 5):
             raise Error(f"weights of shape {shape} need an output axis, an input axis and 1 to 3 kernel axes")
         axes, (self._groups,), self._shape = len(shape) - 2, integers("group", [group]), shape
-        strides, dilations = _spread("strides", strides, axes), _spread("dilations", dilations, axes)
-        self._window = linear.window_of(shape[2:], strides, dilations, _spread("pads", pads, 2 * axes, axes))
+        strides, dilations = spread("strides", strides, axes), spread("dilations", dilations, axes)
+        self._window = linear.window_of(shape[2:], strides, dilations, spread("pads", pads, 2 * axes, axes))
 
     def build(self, precision: Precision, x: RealTensor, weights: linear.Weights) -> RealTensor:
         if len(x.shape) != len(self._shape):
@@ -245,9 +247,9 @@ class _Convolution:
         return linear.from_image(RealTensor(y), len(self._shape), channels_last=False).node
 
 
-def _spread(name: str, given: Any, count: int, shorter: int = 1) -> Shape:
+def spread(name: str, given: Any, count: int, shorter: int = 1) -> Shape:
     """`count` numbers, from as many, from one, or from `shorter` that repeat."""
     values = integers(name, given)
     if len(values) not in (1, shorter, count):
-        raise Error(f"{name} {values} do not fit the weights; give one number, or {count}")
+        raise Error(f"{name} {values} do not fit the window; give one number, or {count}")
     return values * (count // len(values))

@@ -13,7 +13,7 @@ from ..graph.copy import joint_shape
 from ..graph.node import check_shape
 from ..options import key_of, known_keys
 from ..permute_config import integers
-from . import builder, indexing
+from . import builder, functions, indexing
 from .builder import Input, Model, Parameter, Tensor
 from .yaml_file import read_yaml, scalar
 
@@ -59,6 +59,14 @@ def _matmul(x: Tensor, other: Tensor | None = None, weights: Any = None) -> Tens
     return x @ (weights if other is None else other)
 
 
+def _where(*tensors: Tensor, if_true: Any = None, if_false: Any = None) -> Tensor:
+    """Its inputs are the condition and the two choices, less those that a key gives."""
+    constants, given = [None, if_true, if_false], iter(tensors)
+    if len(tensors) != sum(x is None for x in constants):
+        raise Error("give the condition as an input, and each choice as a further input, or as `if_true` or `if_false`")
+    return functions.where(*(next(given) if x is None else x for x in constants))
+
+
 def _gathering(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     """Its inputs are the table and then the indices. One of them may be a constant instead, under that key."""
 
@@ -94,7 +102,11 @@ def _with_keys_of(function: Callable[..., Tensor], layer: Callable[..., Tensor])
 
 
 _METHODS = """swapaxes moveaxis flatten squeeze expand_dims flip roll repeat tile broadcast_to pad
-    sum mean max min amax amin argmax argmin astype relu clip conv"""
+    sum mean max min amax amin argmax argmin astype relu clip conv
+    abs sign floor ceil round square power sqrt reciprocal exp log log2 log10 sin cos tanh erf sigmoid softplus softsign
+    mish hard_swish hard_sigmoid gelu elu selu leaky_relu softmax log_softmax logical_not max_pool average_pool"""
+_OF_TWO = """maximum minimum hypot less less_equal greater greater_equal equal not_equal
+    logical_and logical_or logical_xor"""
 OPS: dict[str, Callable[..., Tensor]] = {
     "identity": lambda x: x.reshape(x.shape),
     "transpose": lambda x, perm=None: x.transpose(perm),
@@ -110,14 +122,19 @@ OPS: dict[str, Callable[..., Tensor]] = {
     "matmul": _matmul,
     "add": _arithmetic(Tensor.__add__),
     "subtract": _arithmetic(Tensor.__sub__),
-    "divide": lambda x, value: x / value,
+    "divide": _arithmetic(Tensor.__truediv__),
     "multiply": _arithmetic(Tensor.__mul__),
+    "negative": Tensor.__neg__,
+    **{name: _arithmetic(getattr(Tensor, name)) for name in _OF_TWO.split()},
+    "where": _where,
 }
 ALIASES = {"cast": "astype", "concat": "concatenate", "sub": "subtract", "mul": "multiply", "unsqueeze": "expand_dims"}
+ALIASES |= {"div": "divide", "neg": "negative", "pow": "power", "prelu": "leaky_relu", "avg_pool": "average_pool"}
 _OPERANDS = {"self", "x", "src", "dst", "other", "tensors"}
 _TEXT = {"type", "mode", "index", "reduce"}
 _REAL = {"value", "min", "max", "constant_values", "weights", "bias", "table"}
-_FLAGS = {"keepdims", "repeat", "largest"}
+_REAL |= {"exponent", "alpha", "beta", "if_true", "if_false"}
+_FLAGS = {"keepdims", "repeat", "largest", "approximate", "ceil_mode", "count_include_pad"}
 
 
 def parameters(op: str) -> dict[str, bool]:

@@ -11,12 +11,12 @@ import numpy as np
 
 from ..quantize import to_codes
 from ..types import Array, Shape, Type
-from . import indexed_meaning
+from . import function_meaning, indexed_meaning
 from .node import Node, Op, Signature, apply
 from .record import Record
 
 FLOAT64 = Type(64, 64, False, kind="float")
-STEPS = ("argmax", "argmin", "argtop_k", "cast")
+STEPS = ("argmax", "argmin", "argtop_k", "cast", *function_meaning.STEPS)
 
 
 def _cast(x: Array, type: Type, toward_zero: bool) -> Array:
@@ -31,7 +31,7 @@ def _convolve(taps: Array, weights: Array, bias: Array, groups: int) -> Array:
 
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {"constant": np.asarray, "cast": _cast, "convolve": _convolve}
-_FUNCTIONS |= indexed_meaning.FUNCTIONS
+_FUNCTIONS |= indexed_meaning.FUNCTIONS | function_meaning.FUNCTIONS
 
 
 @dataclass(frozen=True, eq=False)
