@@ -17,7 +17,9 @@ Count = Annotated[int, msgspec.Meta(ge=1, le=1 << 30)]
 Packing = Literal["rows", "dense"]
 Multiplier = Literal["auto", "dsp", "lut"]
 Framing = Literal["marks", "count"]
+Storage = Literal["auto", "chip", "external"]
 _CHOICES = {
+    "storage": get_args(Storage),
     "io_type": IO_TYPES,
     "packing": get_args(Packing),
     "framing": get_args(Framing),
@@ -36,6 +38,7 @@ class LayerOptions(msgspec.Struct, frozen=True, omit_defaults=True):
     kernel: str | None = None
     weight_precision: str | None = None
     runtime_weights: bool | None = None
+    storage: Storage | None = None
     patterns: dict[str, str] = {}
     """For each option above that reached the layer through a wildcard or an operator type, that pattern.
 
@@ -70,6 +73,8 @@ class Options(msgspec.Struct, frozen=True, omit_defaults=True):
     target_cycles: Count | None = None
     max_multipliers: Count | None = None
     fifo_depth: Count | None = None
+    memory_bits: Count | None = None
+    burst_bytes: Annotated[int, msgspec.Meta(ge=4, le=4096)] | None = None
     part: str | None = None
     clock_period: Annotated[float, msgspec.Meta(gt=0, le=1e6)] = 5.0
     project_name: str = "myproject"
@@ -114,13 +119,15 @@ HELP = {
     "frames_per_call": "Samples that one call of the top function handles.  [default: 1]",
     "free_running": "No start or done: frames overlap without end.",
     "packing": "rows, or dense for beats that run on across rows.  [default: rows]",
-    "port_format": "struct, bits for one word, dma with TLAST and TKEEP, or video.  [default: struct]",
+    "port_format": "struct, bits for one word, dma with TLAST and TKEEP, video, or memory.  [default: struct]",
     "framing": "marks to follow an input's TLAST and TUSER, or count to ignore them.  [default: marks]",
     "channels_last": "Ports of rank 3 and up carry axis 1 innermost.",
     "reuse_factor": "Products per multiplier for each input vector.  [default: at most 4,096 multipliers a layer]",
     "target_cycles": "Frame interval for which each layer's folding is picked.",
     "max_multipliers": "Pick the fastest folding within this many multipliers.",
     "fifo_depth": "Force this depth on every FIFO.",
+    "memory_bits": "Data width of the AXI4 master, from 32 to 1,024. Without it nothing goes off chip.",
+    "burst_bytes": "Bursts to aim for, up to 4,096. Shorter ones take less RAM.  [default: the longest that fit]",
     "part": "FPGA part or family.  [default: per back end]",
     "clock_period": "Clock period in ns.  [default: 5]",
     "project_name": "Name of the top function and its files.  [default: myproject]",

@@ -97,9 +97,8 @@ def _opened(graph: Graph, options: Options) -> tuple[Graph, Options]:
 
 def design_of(graph: Graph, options: Options) -> Design:
     opened, planned = _opened(graph, options)
-    *_, (_, hardware) = run_passes(opened, planned)
     backend = find_backend(options.backend)
-    design = plan_design(hardware, planned, backend.target, backend.part_of(options), interfaces_of(opened, planned))
+    design = plan_design(opened, planned, backend.target, backend.part_of(options), interfaces_of(opened, planned))
     design = replace(design, options=options)
     check_forced_depths(design)
     check_idle_options(design, graph)
@@ -109,9 +108,9 @@ def design_of(graph: Graph, options: Options) -> Design:
 def stages_of(model: Any, option_sets: list[Any]) -> dict[str, str]:
     """What each stage makes of the model, as text. Nothing is written."""
     reading = read(model, option_sets)
-    graphs = {"graph": reading.graph, **dict(run_passes(*_opened(reading.graph, reading.options)))}
-    texts = {name: graph_text(graph) for name, graph in graphs.items()}
-    return texts | {"design": design_text(design_of(reading.graph, reading.options))}
+    design = design_of(reading.graph, reading.options)
+    graphs = {"graph": reading.graph, **dict(run_passes(*_opened(reading.graph, reading.options), design.placement))}
+    return {name: graph_text(graph) for name, graph in graphs.items()} | {"design": design_text(design)}
 
 
 def _golden_vectors(design: Design, reading: Reading, calls: int) -> dict[str, bytes]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from .errors import Error, about, unknown
 from .graph import layers
-from .samples import host
+from .samples import control, host
 from .samples.encoding import encode_inputs
 from .sim import refusals
 from .sim.simulator import Simulator
@@ -122,6 +122,22 @@ class Project:
             return host.unpack_ports(self._contents.host_ports(inputs=False), data)
         except (ValueError, TypeError) as error:
             raise Error(f"the received data: {error}") from None
+
+    def weight_bytes(self) -> bytes:
+        """What must lie at the address `weights`. It is empty if all weights are on chip."""
+        with self._own_folder() as contents:
+            return contents.weight_bytes()
+
+    def register_writes(
+        self, scratch: int | None = None, weights: int | None = None, ports: Mapping[str, int] | None = None
+    ) -> list[tuple[int, int]]:
+        """The 32-bit writes, as (offset, value), that set these addresses and start the design."""
+        registers = self._contents.manifest.registers
+        try:
+            writes = control.address_writes(registers, scratch, weights, ports)
+        except ValueError as error:
+            raise Error(str(error)) from None
+        return [*writes, control.start_write(registers)] if registers else []
 
     def verify(
         self,

@@ -46,6 +46,14 @@ class Walk:
     def trips(self) -> int:
         return math.prod(self.sizes)
 
+    def merged(self) -> Walk:
+        """The same values, from as few loops as can be."""
+        loops: list[Loop] = []
+        for loop in self.loops:
+            runs_on = loops and loops[-1].stride == loop.size * loop.stride
+            loops.append(Loop(loops.pop().size * loop.size, loop.stride) if runs_on else loop)
+        return Walk.over(*loops, start=self.start)
+
     def values(self) -> Array:
         """One for each trip."""
         values = np.array([self.start], np.int64)

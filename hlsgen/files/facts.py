@@ -1,11 +1,12 @@
 """A design as the facts that its project's manifest holds."""
 
 from ..backend import find_backend
+from ..design.kernels.memory.transfers import FetchKernel, Mover
 from ..design.model.design import Design, Layer
 from ..design.model.fabric import Resources
 from ..design.model.parts import bits_in, multipliers_in, weight_bits_in
 from ..design.resources.estimate import estimate
-from ..store.manifest import FORMAT_VERSION, ChannelFacts, LayerFacts, Manifest
+from ..store.manifest import FORMAT_VERSION, ChannelFacts, LayerFacts, Manifest, MemoryFacts, TransferFacts
 
 
 def _facts_of(layer: Layer, frames: int, resources: Resources) -> LayerFacts:
@@ -32,7 +33,23 @@ def _facts_of(layer: Layer, frames: int, resources: Resources) -> LayerFacts:
         control_bits=bits_in(parts, "control"),
         resources=vars(resources),
         pins=list(layer.pins),
+        arguments=list(kernel.arguments),
     )
+
+
+def _memory_facts(design: Design) -> MemoryFacts | None:
+    transfers = [
+        TransferFacts(
+            layer=layer.identifier,
+            direction="read" if isinstance(kernel, FetchKernel) else "write",
+            buffer=kernel.port or ("scratch" if kernel.weights is None else "weights"),
+            burst_bytes=kernel.addressing.longest_bytes,
+            bytes_per_call=kernel.addressing.words_in_call * kernel.addressing.word_bytes,
+        )
+        for layer in design.layers
+        if isinstance(kernel := layer.kernel, Mover)
+    ]
+    return MemoryFacts(design.memory.word_bits, design.memory.buffers, transfers) if design.memory else None
 
 
 def describe(design: Design, fingerprint: str, typical: dict[str, tuple[float, float]]) -> Manifest:
@@ -46,4 +63,14 @@ def describe(design: Design, fingerprint: str, typical: dict[str, tuple[float, f
         for c in [*names, *design.inner_channels]
     ]
     windows = [feed.window for feed in design.settings.feeds] if design.settings else []
-    return Manifest(FORMAT_VERSION, fingerprint, options, design.interval, layers, channels, typical, windows=windows)
+    return Manifest(
+        FORMAT_VERSION,
+        fingerprint,
+        options,
+        design.interval,
+        layers,
+        channels,
+        typical,
+        windows=windows,
+        memory=_memory_facts(design),
+    )

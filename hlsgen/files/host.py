@@ -1,4 +1,4 @@
-"""What a project with `bits` or `dma` ports gets for its host: a copy of samples/host.py, and an example for PYNQ."""
+"""What a project gets for its host: copies of samples/host.py and samples/control.py, and a driver for PYNQ."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Any
 from ..backend import Backend
 from ..design.model.design import Design, Port
 from ..graph.node import Graph, Node
-from ..samples import host
+from ..samples import control, host
 from ..samples.port_bytes import has_fixed_layout, host_port
 
 
@@ -15,6 +15,7 @@ def host_templates(design: Design, backend: Backend) -> dict[str, str]:
     """By the paths of their files."""
     served = [port.interface.host_programs for port in design.ports]
     programs = ["host"] if any(served) else []
+    programs += ["control"] if design.registers else []
     if backend.family == "amd" and all("pynq" in own for own in served):
         programs.append("pynq")
     return {f"host/{design.options.project_name}_{name}.py": f"host/{name}.py" for name in programs}
@@ -32,6 +33,7 @@ def host_values(design: Design, graph: Graph) -> dict[str, Any]:
 
     return {
         "host_source": Path(host.__file__).read_text(),
+        "control_source": Path(control.__file__).read_text(),
         "host_inputs": described(design.inputs, graph.inputs, True),
         "host_outputs": described(design.outputs, graph.outputs, False),
     }

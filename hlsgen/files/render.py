@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from ..backend import Backend
 from ..design.model.design import Design
+from ..design.model.memory import WEIGHTS_FILE
 from ..design.resources.estimate import estimate
 from ..errors import Error, warn
 from ..graph.node import Graph
@@ -15,6 +16,7 @@ from . import cpp
 from .block_design import block_design_values
 from .host import host_templates, host_values
 from .members import LayerText
+from .memory import memory_values
 from .namespace import with_macro_prefix
 from .templates import package_folder, template_environment
 
@@ -83,6 +85,7 @@ def render_project(
         "quantizers": {name: quantizer_of(x) for name, x in graph.inputs.items() if quantizer_of(x)},
         "has_block_design": bool(for_zynq),
         **for_zynq,
+        **memory_values(design),
         "host_files": list(for_host),
         **(host_values(design, graph) if for_host else {}),
     }
@@ -112,8 +115,11 @@ def render_project(
     library += ["platforms/register_file.h"] if design.settings else []
     library += ["sim/bench.h"] if options.streams else []
     library += ["formats/plain.h", backend.formats_header] if widest_word else []
+    library += ["sim/host_memory.h"] if design.memory else []
     files = {path: text.encode() for path, text in texts.items()} | library_headers(backend, library)
     tables = [table for text in layers for table in text.tables if table.file]
     files |= {f"firmware/weights/{table.file}": cpp.initializer(table.entries) for table in tables}
+    if design.memory and design.memory.weights:
+        files[WEIGHTS_FILE] = design.memory.weight_bytes()
     files |= more or {}
     return with_macro_prefix(files, options.namespace) if options.namespace else files

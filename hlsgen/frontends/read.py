@@ -24,6 +24,7 @@ from .calibration import read_calibration
 from .exporters import exporter_of
 from .front_end import FrontEnd
 from .layer_patterns import expand_patterns
+from .memory_options import with_memory_checked
 from .option_checks import check_effects
 from .sources import open_source
 from .state import check_state_options, with_checked_state
@@ -76,7 +77,8 @@ def read(model: Any, option_sets: list[Any]) -> Reading:
     graph = reading.graph
     largest = options.frames_per_call * max(node.size for node in graph.nodes)
     limits.check("the largest tensor of one call", largest, limits.TENSOR_ELEMENTS, "lower frames_per_call")
-    options = msgspec.structs.replace(with_settled_ports(reading.options, graph), calibration=None, example=None)
+    options = with_settled_ports(with_memory_checked(reading.options, graph), graph)
+    options = msgspec.structs.replace(options, calibration=None, example=None)
     return replace(reading, options=options, files=[*files, *reading.files], framework=framework)
 
 

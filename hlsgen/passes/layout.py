@@ -8,7 +8,7 @@ import numpy as np
 from ..graph.copy import Copy
 from ..graph.elementwise import Elementwise, Threshold
 from ..graph.network import Dense, LoadedDense
-from ..graph.node import Constant, Graph, Node, Source, apply, named
+from ..graph.node import Constant, Graph, Node, apply, named
 from ..graph.permute import Permute, Reshape, before_reshapes, inverse, reshape
 from ..graph.reduce import Reduce
 from ..types import Shape
@@ -80,7 +80,7 @@ class _Rewriter:
 
     def _rewrite(self, node: Node) -> View:
         op, views = node.op, [self._views[x] for x in node.inputs]
-        if isinstance(op, Source | Constant):
+        if not node.inputs:
             return View.of(node)
         if isinstance(op, Reshape) or _reduces_nothing(node):
             return replace(views[0], shape=node.shape)

@@ -10,9 +10,10 @@ from ..backend import find_backend
 from ..graph.layers import ModelGraph, layer_types
 from ..sim.clocked import KernelClocks, Measurement, measure
 from ..store.contents import Contents
-from ..store.manifest import LayerFacts, Manifest
+from ..store.manifest import ChannelFacts, LayerFacts, Manifest
 from .html import render_html
 from .limits import movement_limits
+from .memory import memory_figures
 from .resources import resource_figures
 from .text import render_report
 
@@ -111,15 +112,23 @@ def _cycles_per_frame(manifest: Manifest, measured: Measurement | None) -> int |
     return _per_frame(measured.cycles if measured else manifest.interval, manifest.options.frames_per_call)
 
 
+def _least_beats(port: ChannelFacts, manifest: Manifest) -> int:
+    """Of a port in memory, every output word is written, but an input may be needed only in part."""
+    register = next((each for each in manifest.registers if each.identifier == port.identifier), None)
+    if register is None:
+        return port.beats
+    return register.size // register.alignment if register.role == "output" else 1
+
+
 def _bounds(contents: Contents) -> dict[str, int | float | None]:
     """From the ports, the multipliers and the model. Nothing that the planner chose goes into them."""
     manifest = contents.manifest
     accumulators = [layer.buffer_limit for layer in manifest.layers]
     if not manifest.options.streams:
         return {"cycles_per_frame": None, "latency_cycles": None, "buffer_bits": None if None in accumulators else 0}
-    port_beats = [channel.beats for channel in manifest.channels if channel.port is not None]
+    port_beats = [_least_beats(channel, manifest) for channel in manifest.channels if channel.port is not None]
     clocks = max(*port_beats, *(layer.multiplier_cycles for layer in manifest.layers))
-    moving = movement_limits(contents.graph, manifest)
+    moving = None if manifest.memory else movement_limits(contents.graph, manifest)
     only_accumulates = all(
         bits == 0 or each.kernel == "reduce" for each, bits in zip(manifest.layers, accumulators, strict=True)
     )
@@ -160,6 +169,7 @@ def make_report(contents: Contents, check: bool, stall_seed: int | None) -> Repo
         slowest["bottleneck"] = True
     cycles_per_frame = _cycles_per_frame(manifest, measured)
     written = {name for layer in facts for name in layer.outputs}
+    written |= {register.identifier for register in manifest.registers if register.role == "output"}
     return Report(
         {
             "project": options.project_name,
@@ -178,6 +188,7 @@ def make_report(contents: Contents, check: bool, stall_seed: int | None) -> Repo
             "multipliers": sum(each.multipliers for each in facts),
             "weight_bits": sum(each.weight_bits for each in facts),
             **resource_figures(manifest),
+            "external_memory": memory_figures(manifest),
             "bound": _bounds(contents),
             "call": measured and {"cycles": measured.cycles, "frames": given, "slice_cycles": measured.slice_cycles},
             "checked": bool(measured and check),

@@ -106,6 +106,24 @@ def port_table(figures: Mapping[str, Any]) -> Table:
     ]
 
 
+def memory_table(memory: Mapping[str, Any]) -> Table:
+    rows = [
+        [each["layer"], each["direction"], each["buffer"], number(each["burst_bytes"]), number(each["bytes_per_frame"])]
+        for each in memory["transfers"]
+    ]
+    return [["external memory", "direction", "buffer", "bytes a burst", "bytes a frame"], *rows]
+
+
+def _memory_remark(memory: Mapping[str, Any]) -> str:
+    return (
+        "External memory holds {scratch_bytes:,} bytes of scratch and {weight_bytes:,} of weights. A frame reads "
+        "{read_bytes_per_frame:,} bytes and writes {written_bytes_per_frame:,}. For that the {memory_bits}-bit master "
+        "needs at least {cycles_per_frame:,} cycles, which allows {frames_per_second:,.1f} frames a second, "
+        "or {shared_cycles_per_frame:,} cycles if the memory cannot read and write at once, as DRAM of that width. "
+        "The simulation's memory does both at once, and never stalls."
+    ).format(**memory)
+
+
 def remarks(figures: Mapping[str, Any]) -> list[str]:
     lines = [figures["note"]]
     if figures["call"]:
@@ -113,11 +131,13 @@ def remarks(figures: Mapping[str, Any]) -> list[str]:
             "A layer's cycles are per frame, and its stalls for all the frames simulated. "
             "* marks the bottleneck. Limits are lower limits."
         )
-    if figures["call"] and not figures["free_running"]:
+    if figures["call"] and not figures["free_running"] and all(p["format"] != "memory" for p in figures["ports"]):
         lines.append(
             "A tool adds a few clocks to each call. With `free_running`, "
             f"frames would overlap, and each take about {number(figures['interval_cycles'])} cycles."
         )
+    if figures["external_memory"]:
+        lines.append(_memory_remark(figures["external_memory"]))
     lines.append(resource_remark(figures))
     if figures["checked"]:
         values = "Its values equal the golden model's." if figures["values_compared"] else _NO_VALUES
@@ -147,6 +167,8 @@ def render_report(figures: Mapping[str, Any]) -> str:
         parts.insert(2, columns(picked_table(figures["picked_types"]), 2))
     if figures["fifos"]:
         parts.append(columns(fifo_table(figures), 3))
+    if figures["external_memory"]:
+        parts.append(columns(memory_table(figures["external_memory"]), 3))
     if figures["resources"]:
         parts.append(columns(resource_table(figures)))
     return "\n\n".join([*parts, columns(summary_table(figures)), "\n".join(remarks(figures))])

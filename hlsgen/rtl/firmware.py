@@ -9,7 +9,6 @@ from ..errors import DesignWarning, Error
 from ..files.facts import describe
 from ..files.render import render_project
 from ..interfaces import interfaces_of
-from ..passes.all import run_passes
 from ..store.contents import Contents
 from ..store.folder import digest, write_files
 from ..store.manifest import FORMAT_VERSION, Manifest, stored_format
@@ -26,9 +25,8 @@ def with_todays_firmware(contents: Contents, folder: Path) -> Contents:
             f"an earlier release wrote this firmware, so the Verilog is made from the stored model, and would lack "
             f"your edit of {', '.join(edited)}; {_REMEDY}, and repeat the edit there"
         )
-    old, backend = contents.manifest, find_backend(contents.manifest.options.backend)
+    old, graph, backend = contents.manifest, contents.graph, find_backend(contents.manifest.options.backend)
     with warnings.catch_warnings(action="ignore", category=DesignWarning):  # its conversion gave them
-        *_, (_, graph) = run_passes(contents.graph, old.options)
         design = plan_design(
             graph, old.options, backend.target, backend.part_of(old.options), interfaces_of(graph, old.options)
         )

@@ -22,6 +22,7 @@ from .firmware import with_todays_firmware
 from .llvm.compile import COMPILED_FOLDERS, compile_firmware, port_names
 from .llvm.top import KernelCall, read_top
 from .llvm.translate import translate
+from .memory import MemoryEnds, memory_ends
 from .unsupported import Unsupported
 from .xls import delays
 from .xls.schedule import schedule
@@ -57,6 +58,7 @@ class Summary(msgspec.Struct, frozen=True):
     kernels: list[KernelModule]
     counts: list[str]
     """The pins of 16 bits that count bad frames."""
+    memory: MemoryEnds | None
 
 
 @dataclass(frozen=True)
@@ -137,10 +139,12 @@ def _build(contents: Contents, folder: Path) -> None:
             ends += own
             advance(1)
     counts = [pin for layer in contents.manifest.layers for pin in layer.pins]
-    _check_ends(top.depths, ends, inputs, outputs + counts)
+    memory = memory_ends(contents.manifest)
+    given, taken = (memory.given, memory.taken) if memory else ([], [])
+    _check_ends(top.depths, ends, inputs + given, outputs + counts + taken)
     signals = {end.name: end.signals for end in ends}
     ports = [Pins(name, name in inputs, signals[name]) for name in inputs + outputs]
-    summary = Summary(top_name, options.streams, ports, kernels, counts)
+    summary = Summary(top_name, options.streams, ports, kernels, counts, memory)
     verilog = Verilog(folder, summary, contents.manifest)
     fifos = [
         {"name": name, "width": sum(signals[name].values()), "depth": depth, "kind": _fifo_kind(name, depth, contents)}

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..design.model.memory import WEIGHTS_FILE
 from ..errors import ToolError, deadlock_error
 from ..graph import golden
 from ..passes.ports import packing_of
@@ -98,7 +99,10 @@ def _ask_with_values(contents: Contents, program: Path, request: str, inputs: Ma
         received = {name: Path(folder, f"output{at}") for at, name in enumerate(graph.outputs)}
         for name, x in graph.inputs.items():
             pack(inputs[name], packing_of(name, x.shape, options), 1).tofile(sent[name])
-        records = _ask(contents, Command([*map(str, (program, *sent.values(), *received.values()))], given=request))
+        weights = [contents.folder / WEIGHTS_FILE] if WEIGHTS_FILE in contents.manifest.files else []
+        records = _ask(
+            contents, Command([*map(str, (program, *sent.values(), *received.values(), *weights))], given=request)
+        )
         for name, expected in golden.run(graph, inputs).items():
             packing = packing_of(name, expected.shape[1:], options)
             carried = np.fromfile(received[name], expected.dtype).reshape(-1, *packing.shape)

@@ -66,6 +66,7 @@ class Simulator:
         else:
             self._compiler = portable_compiler(self._contents)
         self._path = build(self._contents.folder, self.kind, "sim/bridge.cpp", self._compiler, library=True)
+        self._weights = np.frombuffer(self._contents.weight_bytes(), np.uint8)
         samples, outputs = len(next(iter(inputs.values()))), self._contents.graph.outputs
         results = {name: np.empty((samples, *x.shape), x.type.value_dtype) for name, x in outputs.items()}
         threads, step = self._shares(samples)
@@ -129,6 +130,8 @@ class Simulator:
         if self._contents.manifest.windows:
             carried.append(self._register_writes)
             encodings.append(_CODES)
+        if len(self._weights):
+            carried, encodings = [*carried, self._weights], [*encodings, _CODES]
         packings, outputs = self._output_packings, []
         for name, packing in packings.items():
             shape, result = (len(carried[0]), *packing.shape), results[name]

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..design.model.memory import WEIGHTS_FILE
 from ..errors import Error, about
 from ..graph.layers import ModelGraph
 from ..graph.parameters import with_values
@@ -55,6 +56,13 @@ class Contents:
 
     def batch(self, data: Any) -> Batch:
         return read_batch(data, {name: x.shape for name, x in self.graph.inputs.items()}, self.graph.joins_samples)
+
+    def weight_bytes(self) -> bytes:
+        size = next((register.size for register in self.manifest.registers if register.role == "weights"), 0)
+        path = self.folder / WEIGHTS_FILE
+        if size and (not path.is_file() or path.stat().st_size != size):
+            raise Error(f"{path} must hold {size:,} bytes of weights; convert the model again with --force")
+        return path.read_bytes() if size else b""
 
     def host_ports(self, inputs: bool) -> list[host.Port]:
         channels, first_output = [c for c in self.manifest.channels if c.port is not None], len(self.graph.inputs)

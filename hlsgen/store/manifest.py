@@ -7,6 +7,7 @@ import msgspec
 
 from ..errors import Error
 from ..options import Options
+from ..samples.control import Register
 from ..windows import Window
 from .migrations import Document, migrate
 
@@ -64,6 +65,8 @@ class LayerFacts(msgspec.Struct, frozen=True):
     control_bits: int = 0
     resources: dict[str, int] | None = None
     pins: list[str] = []
+    arguments: list[str] = []
+    """Those of the top function that it takes."""
 
 
 class ChannelFacts(msgspec.Struct, frozen=True):
@@ -75,6 +78,23 @@ class ChannelFacts(msgspec.Struct, frozen=True):
     port: str | None = None
     resources: dict[str, int] | None = None
     """Of its FIFO, or of an output's register."""
+
+
+class TransferFacts(msgspec.Struct, frozen=True):
+    """Of one kernel that reads or writes external memory."""
+
+    layer: str
+    direction: str
+    buffer: str
+    burst_bytes: int
+    bytes_per_call: int
+    """Whole words."""
+
+
+class MemoryFacts(msgspec.Struct, frozen=True):
+    word_bits: int
+    buffers: tuple[Register, ...]
+    transfers: list[TransferFacts]
 
 
 class SourceFacts(msgspec.Struct, frozen=True):
@@ -103,6 +123,11 @@ class Manifest(msgspec.Struct, frozen=True):
     """The model, its external weights, the file of options and the calibration samples. None before format 3."""
     windows: list[Window] = []
     """The registers of its parameters."""
+    memory: MemoryFacts | None = None
+
+    @property
+    def registers(self) -> tuple[Register, ...]:
+        return self.memory.buffers if self.memory else ()
 
 
 def encode_manifest(manifest: Manifest) -> bytes:

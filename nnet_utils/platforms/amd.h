@@ -11,7 +11,11 @@
 #define NNET_HLS(text) NNET_PRAGMA(HLS text)
 #define NNET_INLINE inline __attribute__((always_inline)) // as in AMD's own headers
 #define NNET_LARGE
+#define NNET_FENCE ap_wait();
+#include "ap_utils.h"
 #else
+#define NNET_CAN_TAKE(in, beats) (long(in.size()) >= (beats))
+#define NNET_HAS_ROOM(out) out.empty()
 #define NNET_LARGE static // C simulation would overflow its stack
 #endif
 
@@ -47,7 +51,16 @@
 #define NNET_LOADED_STATE(T, name) NNET_STATIC_STATE(T, name)
 #define NNET_LOADED_BANKS(T, name, banks, words) NNET_STATIC_ARRAY(T, name, banks, words) NNET_ROM_BANKS(name) NNET_BIND(T, name)
 
-#if NNET_FREE_RUNNING // One call is one clock, on static state.
+// Only a region that starts and ends may touch memory. So there, the loops of free-running kernels never end.
+#if NNET_USES_MEMORY && defined(__SYNTHESIS__)
+#define NNET_CALL_IS_CLOCK 0
+#define NNET_EACH_COMMAND(condition) while (condition)
+#define NNET_PIPELINE_BURST NNET_HLS(pipeline II=1)
+#else
+#define NNET_CALL_IS_CLOCK NNET_FREE_RUNNING
+#endif
+
+#if NNET_CALL_IS_CLOCK // One call is one clock, on static state.
 #define NNET_LASTING static
 #define NNET_STATE(T, name) NNET_STATIC_STATE(T, name)
 #define NNET_ARRAY(T, name, lanes, words) NNET_STATIC_ARRAY(T, name, lanes, words)
@@ -113,14 +126,14 @@ template <class T> NNET_INLINE bool arrived(stream<T> &in) { return !free_runnin
 template <class T> bool lacks(stream<T> &out, long beats) { return long(out.size()) < beats; }
 
 template <long long BEATS, class T> void pass_on(stream<T> &out, stream<T> &port) {
-#if NNET_FREE_RUNNING
+#if NNET_CALL_IS_CLOCK
     NNET_PIPELINED_FUNCTION
 #ifndef __SYNTHESIS__ // where a read cannot wait
     if (port.empty()) return;
 #endif
     out.write(port.read());
 #else
-    for (long long beat = 0; beat < BEATS; beat++) {
+    for (long long beat = 0; free_running || beat < BEATS; beat++) {
         NNET_PIPELINED_LOOP
         out.write(port.read());
     }

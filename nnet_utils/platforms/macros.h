@@ -12,7 +12,7 @@
 //   is_endless, frames_in_run()                 whether a kernel's loop never ends, or else after how many frames
 //   note_saturation(happened)                   may count, and changes no value
 //
-// project.h defines NNET_BEGIN and NNET_END, around the library's namespace, NNET_FREE_RUNNING and NNET_HAS_LOOPS.
+// project.h defines NNET_BEGIN and NNET_END, around the library's namespace, and says what the design is like.
 #ifndef NNET_PLATFORMS_MACROS_H
 #define NNET_PLATFORMS_MACROS_H
 
@@ -109,6 +109,31 @@
 #define NNET_END_TURNS
 #endif
 
+// ---- External memory behind pointers (pointers.h)
+
+#ifndef NNET_EACH_COMMAND // a loop like a kernel's, which is not pipelined
+#define NNET_EACH_COMMAND(condition) NNET_EACH_CLOCK(condition)
+#endif
+#ifndef NNET_PIPELINE_BURST // the first line of a loop over a burst's words
+#define NNET_PIPELINE_BURST
+#endif
+#ifndef NNET_FENCE // no access to memory moves across it
+#define NNET_FENCE
+#endif
+#ifndef NNET_TAKE // a read that waits for its beat
+#define NNET_TAKE(in) in.read()
+#endif
+#ifndef NNET_CAN_TAKE // false only in a simulator that cannot wait for these beats
+#define NNET_CAN_TAKE(in, beats) true
+#endif
+#ifndef NNET_HAS_ROOM // false only in a simulator whose streams have no end, and hold a beat
+#define NNET_HAS_ROOM(out) true
+#endif
+#ifndef NNET_ALLOCATE_SHARED // a testbench's memory
+#define NNET_ALLOCATE_SHARED(bytes) static_cast<unsigned char *>(malloc(bytes))
+#define NNET_FREE_SHARED(bytes) free(bytes)
+#endif
+
 // ---- Delay lines (blocks/delay.h), on every platform
 
 #define NNET_LINE_RAM(LINE, ram) NNET_RAM(typename LINE::stored_t, ram, nnet::at_least_one(LINE::ram_lanes), LINE::ram_words)
@@ -159,6 +184,12 @@
 #endif
 #ifndef NNET_KERNEL_ENTRY // declares the top kernel's operator(), with the properties of its interface
 #define NNET_KERNEL_ENTRY void operator()() const;
+#endif
+#ifndef NNET_REGISTER_KERNEL_ENTRY // the same for a kernel whose arguments and start are registers
+#define NNET_REGISTER_KERNEL_ENTRY NNET_KERNEL_ENTRY
+#endif
+#ifndef NNET_MEMORY_ARGUMENT // a pointer of the top kernel, on a bus of that many bits
+#define NNET_MEMORY_ARGUMENT(POINTER, name, bits) POINTER name;
 #endif
 #ifndef NNET_TASK // of the function that runs one kernel
 #define NNET_TASK

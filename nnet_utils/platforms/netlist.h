@@ -189,8 +189,8 @@ template <class T, int PACKING> struct memory<in_ultra_ram<T, PACKING> > : memor
     NNET_INLINE memory(const char *name, int words) : memory<T>(name, words, PACKING) {}
 };
 
-template <void (&F)()> struct task {
-    NNET_INLINE void async() { F(); }
+template <class FUNCTION, FUNCTION &F> struct task {
+    template <class... ARGUMENTS> NNET_INLINE void async(ARGUMENTS... arguments) { F(arguments...); }
 };
 
 NNET_END

@@ -64,6 +64,24 @@
 #define NNET_TASK [[intel::use_stall_enable_clusters]]
 #define NNET_ON_STOP(...) __VA_ARGS__
 
+#define NNET_REGISTER_KERNEL_ENTRY SYCL_EXTERNAL void operator()() const;
+// All pointers of one buffer location share an Avalon host. A latency of 0 stands for one that varies, as DRAM's does.
+#define NNET_MEMORY_ARGUMENT(POINTER, name, bits)                                                  \
+    sycl::ext::oneapi::experimental::annotated_arg<POINTER, decltype(sycl::ext::oneapi::experimental::properties{ \
+        nnet::fpga::experimental::buffer_location<0>, nnet::fpga::experimental::awidth<41>,        \
+        nnet::fpga::experimental::dwidth<bits>, nnet::fpga::experimental::latency<0>,              \
+        nnet::fpga::experimental::maxburst<nnet::smaller(32768 / bits, 256)>})> name;
+#if NNET_FREE_RUNNING
+#define NNET_EACH_COMMAND(condition) for (bool stops = false; !stops; stops = nnet::is_told_to_stop<CFG>())
+#else
+#define NNET_EACH_COMMAND(condition) while (condition)
+#endif
+#define NNET_FENCE sycl::atomic_fence(sycl::memory_order::seq_cst, sycl::memory_scope::device);
+#define NNET_TAKE(in) std::remove_reference_t<decltype(in)>::pipe_t::read()
+#define NNET_ALLOCATE_SHARED(bytes)                                                                \
+    sycl::aligned_alloc_shared<unsigned char>(4096, bytes, nnet::queue(), nnet::fpga::experimental::property::usm::buffer_location(0))
+#define NNET_FREE_SHARED(bytes) // A free-running kernel may read it until the process ends.
+
 #include "macros.h"
 
 #include "../blocks/types.h"
@@ -174,7 +192,7 @@ template <class IN> bool arrived(IN &in) {
     else return true;
 }
 
-template <void (&F)()> using task = fpga::experimental::task_sequence<F>;
+template <class FUNCTION, FUNCTION &F> using task = fpga::experimental::task_sequence<F>;
 
 inline sycl::queue open_device() {
 #if defined(FPGA_HARDWARE)
@@ -242,18 +260,18 @@ template <class CFG, class TASK> void finish(TASK &task) {
 
 // For the host: the kernel runs as long as this object lasts. Its output pipes must have room when that ends.
 template <class KERNEL> struct running {
-    running() { queue().single_task(KERNEL{}); }
+    explicit running(const KERNEL &kernel = {}) { queue().single_task(kernel); }
     ~running() {
         stop_pipe<KERNEL>::write(queue(), true);
         queue().wait();
     }
 };
 
-template <class KERNEL> void launch() {
+template <class KERNEL> void launch(const KERNEL &kernel) {
     if constexpr (free_running) {
-        static running<KERNEL> until_exit;
+        static running<KERNEL> until_exit(kernel);
     } else {
-        queue().single_task(KERNEL{});
+        queue().single_task(kernel);
     }
 }
 

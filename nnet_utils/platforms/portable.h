@@ -114,14 +114,15 @@ template <class T> struct pipe_end {
     T read() { return fifo.read(); }
     bool read_nb(T &beat) { return fifo.read_nb(beat); }
     bool has_beat() { return fifo.has_beat(); }
+    long bytes_held() const { return fifo.bytes_held(); }
     void write(const T &beat) { fifo.write(beat); }
 };
 
-template <void (&F)()> struct task {
-    void async() { F(); }
+template <class FUNCTION, FUNCTION &F> struct task {
+    template <class... ARGUMENTS> void async(ARGUMENTS... arguments) { F(arguments...); }
 };
 template <class PIPE> using host_end = PIPE;
-template <class KERNEL> void launch() { KERNEL()(); }
+template <class KERNEL> void launch(const KERNEL &kernel) { kernel(); }
 inline void await() {}
 
 NNET_END

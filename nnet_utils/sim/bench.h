@@ -24,7 +24,9 @@ struct history {
 
 class testbench {
   public:
-    void add_port(const port &added) { ports[port_count++] = added; }
+    // Each gets the next of the files.
+    void add_port(const port &added) { ports[port_count] = added, ports[port_count++].file = file_count++; }
+    void add_array(unsigned char *bytes, long size, bool is_input) { arrays[array_count++] = {bytes, size, is_input, file_count++}; }
 
     // A FIFO learns its kernels when they first touch it. A deadlock can come sooner, so they are also told here.
     void add_fifo(const char *name, int writer, int reader) {
@@ -36,7 +38,9 @@ class testbench {
     // `paths` is null, or has a file of codes for each port.
     int run(void (&top)(), char **paths) {
         if (scanf("%*d %ld %*d %llu", &frames, &seed) != 2) return 1;
-        for (int p = 0; p < port_count; p++) ports[p].open(paths ? paths[p] : 0, frames);
+        for (int p = 0; p < port_count; p++) ports[p].open(paths ? paths[ports[p].file] : 0, frames);
+        for (int a = 0; a < array_count && paths; a++)
+            if (arrays[a].is_input) arrays[a].move(paths[arrays[a].file]);
         slice = 1, first_input = -1;
         for (long idle = 0; !is_complete() && !now.violated; now.clock++) {
             offer_beats();
@@ -55,14 +59,15 @@ class testbench {
     }
 
   private:
-    // No kernel waits this long for its own RAM, and no port stalls this long by chance.
-    enum { LONGEST_PAUSE = 40 };
+    // No kernel waits this long for its own RAM, for memory or for its turn, and no port stalls this long by chance.
+    enum { LONGEST_PAUSE = 80 + kernel_count };
 
     port ports[stream_count];
     history histories[kernel_count];
     long added_depth[stream_count];
     fifo planned[stream_count];
-    int port_count, planned_count;
+    array_in_memory arrays[stream_count];
+    int port_count, array_count, file_count, planned_count;
     long frames, slice, first_input;
     unsigned long long seed;
     bool deadlocked;
@@ -95,11 +100,14 @@ class testbench {
 
     void save_outputs(char **paths) const {
         for (int p = 0; p < port_count; p++)
-            if (!ports[p].is_input) ports[p].save(paths[p]);
+            if (!ports[p].is_input) ports[p].save(paths[ports[p].file]);
+        for (int a = 0; a < array_count; a++)
+            if (!arrays[a].is_input) arrays[a].move(paths[arrays[a].file]);
         if (status::current().fault) violate(status::current().fault, "output");
     }
 
     bool is_complete() const {
+        if (now.clock == 0) return false; // no kernel has shown itself
         for (const port *p = ports; p < ports + port_count; p++)
             if (!p->last_frame_end && (free_running || !p->is_input)) return false;
         for (int f = 0; f < now.fifo_count && !free_running; f++)
@@ -147,7 +155,7 @@ class testbench {
             if (k != HOST) return deepen_ring(k);
         }
         check_all_is_read();
-        if (!now.violated) violate("the design stops before its output is complete", ports[port_count - 1].stream->name);
+        if (!now.violated) violate("the design stops before its output is complete", port_count ? ports[port_count - 1].stream->name : "memory");
     }
 
     void deepen_ring(int first) {
@@ -183,6 +191,8 @@ class testbench {
             if (!p->is_input) first_frame_end = larger(first_frame_end, p->first_frame_end);
             second_half = larger(second_half, p->last_frame_end - p->halfway);
         }
+        for (int a = 0; a < array_count; a++)
+            if (!arrays[a].is_input) first_frame_end = end;
         __builtin_printf("call %ld %ld %ld\n", end, first_frame_end - larger(first_input, 0), slice);
         __builtin_printf("steady %ld %ld\n", second_half, frames - frames / 2);
         for (const history *own = histories; own < histories + now.kernels_seen; own++) {

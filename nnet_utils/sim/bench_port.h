@@ -25,6 +25,7 @@ struct port {
     char *stored;
     long stored_beats;
     long first_frame_end, halfway, last_frame_end; // clocks
+    int file;
 
     // With a file of codes, an input sends those, and an output keeps its beats. Without, an input sends zeros.
     void open(const char *path, long frames) {
@@ -62,6 +63,19 @@ struct port {
     }
 };
 
+// A port in memory, or the weights.
+struct array_in_memory {
+    unsigned char *bytes;
+    long size;
+    bool is_input;
+    int file;
+
+    void move(const char *path) const {
+        FILE *const other = fopen(path, is_input ? "rb" : "wb");
+        if (!other || long(is_input ? fread(bytes, 1, size, other) : fwrite(bytes, 1, size, other)) != size || fclose(other)) __builtin_abort();
+    }
+};
+
 // KIND is one of those in host.h.
 template <class KIND, class BEAT> void convert(void *codes, long beats, char *stored, bool is_input) {
     beat_cursor<BEAT> cursor = {(BEAT *)stored};
@@ -70,7 +84,7 @@ template <class KIND, class BEAT> void convert(void *codes, long beats, char *st
 }
 
 template <class KIND, class BEAT> port port_of(stream<BEAT> &end, bool is_input, long frame_beats, long code_bytes) {
-    return {&end.state, is_input, frame_beats, code_bytes, convert<KIND, BEAT>, 0, 0, 0, 0, 0};
+    return {&end.state, is_input, frame_beats, code_bytes, convert<KIND, BEAT>, 0, 0, 0, 0, 0, 0};
 }
 
 } // namespace clocked

@@ -12,7 +12,7 @@
 #define NNET_BEGIN_TURNS(most_rounds) for (nnet::turns rounds(most_rounds); rounds.go_on();) {
 #define NNET_END_TURNS }
 #define NNET_STATE(T, name) static thread_local nnet::kept_in_call<T> name##_kept; T &name = name##_kept.get();
-#define NNET_EACH_CLOCK(condition) for (nnet::turn turn; turn.goes_on(condition);)
+#define NNET_EACH_CLOCK(condition) for (nnet::turn own_turn; own_turn.goes_on(condition);)
 
 NNET_BEGIN
 

@@ -5,6 +5,8 @@
 
 #if NNET_HAS_LOOPS
 #include "turns.h"
+#undef NNET_CAN_TAKE
+#define NNET_CAN_TAKE(in, beats) nnet::turns::unless_waiting(in.bytes_held() >= long((beats) * sizeof(in.read())))
 #endif
 
 NNET_BEGIN

@@ -102,4 +102,4 @@ def _bits(fifo: Fifo, depths: dict[str, int]) -> int:
 
 def _keeps_no_block(layer: Layer) -> bool:
     """Beside a RAM of blocks or of weights, a FIFO is too small a saving to pay for with the rate."""
-    return not layer.kernel.folds and not bits_in(layer.parts(), "ram")
+    return not layer.kernel.folds and not layer.kernel.uses_memory and not bits_in(layer.parts(), "ram")

@@ -8,10 +8,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ...options import Options
+from ...passes.memory.placement import Placement
+from ...samples.control import Register
 from ...types import Shape, Type
 from .epilogue import Epilogue
 from .interface import Interface
 from .kernel import Kernel
+from .memory import ExternalMemory
 from .parts import Part
 from .schedule import Schedule
 from .settings import Settings
@@ -114,6 +117,8 @@ class Design:
     interval: int = 1
     """In io_parallel, the clocks per call that are asked of the tool."""
     settings: Settings | None = None
+    placement: Placement | None = None
+    memory: ExternalMemory | None = None
     warnings: tuple[str, ...] = ()
     idle_options: tuple[tuple[str, str], ...] = ()
     """The keys of the option `layers`, each with an option that had no effect there."""
@@ -125,6 +130,18 @@ class Design:
     @property
     def pins(self) -> list[str]:
         return [pin for layer in self.layers for pin in layer.pins]
+
+    @property
+    def port_channels(self) -> list[Channel]:
+        return [port.channel for port in self.ports]
+
+    @property
+    def memory_ports(self) -> list[Port]:
+        return [port for port in self.ports if port.interface.is_in_memory]
+
+    @property
+    def registers(self) -> tuple[Register, ...]:
+        return self.memory.buffers if self.memory else ()
 
     @property
     def inner_channels(self) -> list[Channel]:

@@ -32,6 +32,8 @@ class Attachment(NamedTuple):
 class Interface:
     name: ClassVar[str] = ""
     """As `port_format` gives it. templates/interfaces/NAME.j2 has its text, where that is not its base class's."""
+    is_in_memory: ClassVar[bool] = False
+    """Whether it has no pins, and is an array at an address."""
     host_programs: ClassVar[tuple[str, ...]] = ()
     """Those of templates/host that can serve it."""
 

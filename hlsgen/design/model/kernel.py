@@ -50,6 +50,8 @@ class Kernel:
     has_outlet: ClassVar[bool] = True
     waits_for_host: ClassVar[bool] = False
     """Whether its loop takes further trips while the host sets parameters."""
+    uses_memory: ClassVar[bool] = False
+    """Whether it has streams to external memory, beside `inputs` and `output`."""
     reads_last_frame: ClassVar[bool] = False
     """Whether its input is of the frame before, and so may come from a later layer."""
 

@@ -16,8 +16,11 @@ def check_design(design: Design) -> None:
 
 
 def _faults(design: Design) -> Iterator[str]:
-    writers = Counter([port.channel for port in design.inputs] + [c for layer in design.layers for c in layer.outputs])
-    readers = Counter([port.channel for port in design.outputs] + [c for layer in design.layers for c in layer.inputs])
+    pins = [port for port in design.ports if not port.interface.is_in_memory]
+    writers = Counter([x.channel for x in pins if x.is_input] + [c for layer in design.layers for c in layer.outputs])
+    readers = Counter(
+        [x.channel for x in pins if not x.is_input] + [c for layer in design.layers for c in layer.inputs]
+    )
     for channel in writers | readers:
         if writers[channel] != 1 or (design.options.streams and readers[channel] != 1):
             yield f"{channel.identifier} has {writers[channel]} writer(s) and {readers[channel]} reader(s)"
@@ -26,6 +29,8 @@ def _faults(design: Design) -> Iterator[str]:
     yield from (f"{c.identifier} has no depth" for c in design.inner_channels if c.identifier not in design.depths)
     scheduled = {at for fifo in design.fifos for at in (fifo.writer, fifo.reader)}
     for at, layer in enumerate(design.layers):
+        if layer.kernel.uses_memory:  # how many words it moves follows from its addresses
+            continue
         yield from _beat_faults(layer, design.options.frames_per_call)
         if at in scheduled:  # no other's schedule is used
             yield from _schedule_faults(layer, design.options.frames_per_call)

@@ -1,4 +1,4 @@
-"""From the graph that the passes leave to a design, within the options' budget of multipliers."""
+"""From the model's graph to a design, within the options' budget of multipliers."""
 
 import warnings
 from collections.abc import Mapping
@@ -10,15 +10,22 @@ import msgspec
 from ...errors import DesignWarning, Error, warn
 from ...graph.node import Graph
 from ...options import Options
+from ...passes.all import run_passes
+from ...passes.memory.placement import Placement
+from ...passes.parameters import is_feed
 from ..fifos.depths import with_depths
 from ..model.design import Design
 from ..model.interface import Interface
 from ..model.parts import multipliers_in
 from ..model.target import Target
 from ..resources.devices import fabric_of, find_device
-from ..resources.fit import Folder, misfit
+from ..resources.estimate import estimate
+from ..resources.fit import Folder, excess, misfit
 from .attach import with_interfaces
 from .check import check_design
+from .memory.linking import with_memory
+from .memory.long_fifos import with_long_fifos_outside
+from .memory.placing import placed
 from .multipliers import with_multipliers
 from .parallel import plan_parallel
 from .settings import with_settings
@@ -31,27 +38,55 @@ _LONGEST_TARGET = 1 << 30
 def plan_design(
     graph: Graph, options: Options, target: Target, part: str, interfaces: Mapping[str, Interface]
 ) -> Design:
-    target = replace(target, fabric=fabric_of(part, target.fabric))
+    target, device = replace(target, fabric=fabric_of(part, target.fabric)), find_device(part)
+
+    def planned(placement: Placement | None) -> Design:
+        with warnings.catch_warnings(record=True, category=DesignWarning, action="always") as caught:
+            design = _planned(graph, options, target, part, interfaces, placement)
+        messages = [str(each.message) for each in caught or () if each.category is DesignWarning]
+        return replace(design, warnings=tuple(dict.fromkeys(messages)))
+
+    design = placed(graph, options, interfaces, planned, device) if options.memory_bits else planned(None)
+    for message in design.warnings:
+        warn(message)
+    if device and excess(estimate(design, part).total, device.capacity):
+        folded_for = _folder(_after_passes(graph, options, design.placement), options, target)
+        warn(misfit(design, device, cache(lambda cycles: with_multipliers(folded_for(cycles), part))))
+    return design
+
+
+def _after_passes(graph: Graph, options: Options, placement: Placement | None) -> Graph:
+    *_, (_, last) = run_passes(graph, options, placement)
+    return last
+
+
+def _planned(
+    model: Graph,
+    options: Options,
+    target: Target,
+    part: str,
+    interfaces: Mapping[str, Interface],
+    placement: Placement | None,
+) -> Design:
+    graph = _after_passes(model, options, placement)
     folded = _within_multipliers(graph, options, target) if options.max_multipliers else options
-    design = replace(with_multipliers(_kernels(graph, folded, target), part), options=options)
+    design = replace(with_multipliers(_kernels(graph, folded, target), part), options=options, placement=placement)
     for message in design.warnings:
         warn(message)
     slowest = max(design.layers, key=lambda layer: layer.trips)
     if options.streams and options.target_cycles and slowest.trips > options.target_cycles:
         remedy = "the target or `max_multipliers`" if options.max_multipliers else "the target or `lanes`"
         warn(
-            f"target_cycles {options.target_cycles} is missed: "
-            f"layer {slowest.names[0]!r} needs {slowest.trips} clocks a frame; raise {remedy}"
+            f"target_cycles {options.target_cycles} is missed: layer {slowest.names[0]!r} needs "
+            f"{slowest.trips} clocks a frame; raise {'`memory_bits`' if slowest.kernel.uses_memory else remedy}"
         )
-    design = with_interfaces(*with_settings(design, graph), interfaces)
+    design = with_settings(design, graph)
+    design = with_interfaces(
+        design, replace(model, inputs={name: x for name, x in model.inputs.items() if not is_feed(x)}), interfaces
+    )
     if options.streams:
-        design = with_depths(with_state(design))
+        design = with_memory(with_long_fifos_outside(with_depths(with_state(design))))
     check_design(design)
-    folded_for = _folder(graph, options, target)
-    if (device := find_device(part)) and (
-        problem := misfit(design, device, cache(lambda cycles: with_multipliers(folded_for(cycles), part)))
-    ):
-        warn(problem)
     return design
 
 

@@ -35,11 +35,10 @@ class _Planned(NamedTuple):
     layers: tuple[Layer, ...] = ()
 
 
-def with_settings(design: Design, graph: Graph) -> tuple[Design, Graph]:
-    """Both without those ports."""
+def with_settings(design: Design, graph: Graph) -> Design:
     ports = [port for port in design.inputs if parameters.is_feed(graph.inputs[port.name])]
     if not ports:
-        return design, graph
+        return design
     namers, inputs = namers_of(design), tuple(port for port in design.inputs if port not in ports)
     planned = [_planned(design, port, graph.inputs[port.name], namers) for port in ports]
     settings = _laid_out(planned, [port.channel.identifier for port in ports], namers)
@@ -55,8 +54,7 @@ def with_settings(design: Design, graph: Graph) -> tuple[Design, Graph]:
     summary, outputs = "gives each frame its parameters", tuple(each.channel for each in planned)
     own = [Layer(namers.layer("settings"), ("settings",), summary, kernel, None, watched, outputs)]
     layers[len(watched) : len(watched)] = own + [layer for each in planned for layer in each.layers]
-    graph = replace(graph, inputs={port.name: graph.inputs[port.name] for port in inputs})
-    return replace(design, inputs=inputs, layers=tuple(layers), settings=settings), graph
+    return replace(design, inputs=inputs, layers=tuple(layers), settings=settings)
 
 
 def _planned(design: Design, port: Port, x: Node, namers: Namers) -> _Planned:

@@ -12,6 +12,7 @@ from ...errors import Error, about
 from ...graph.node import Graph, Node
 from ...graph.permute import Permute
 from ...options import Options
+from ...passes.memory.transfers import Fetch, Store
 from ...passes.ports import packing_of
 from ..kernels import kernels_for
 from ..kernels.epilogue.elementwise import Elementwise
@@ -77,6 +78,10 @@ class _Planner:
             self._budgets.add_port(node, self._input_layouts[name])
         for name, node in self._graph.outputs.items():
             self._budgets.add_port(node, self._output_layouts[name])
+        for node in self._graph.nodes:
+            if isinstance(node.op, Fetch | Store):
+                lanes = min(node.op.lanes, self._options.lanes or node.op.lanes)
+                self._budgets.add_port(node, Layout.dense(node.op.runs.size, lanes))
         for unit in reversed(self._units):
             if unit.is_elementwise:
                 self._demands.pass_on(unit)

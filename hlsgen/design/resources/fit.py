@@ -22,10 +22,8 @@ def excess(used: Resources, capacity: Resources) -> list[str]:
     return [name for name in RESOURCE_NAMES if getattr(used, name) > getattr(capacity, name)]
 
 
-def misfit(design: Design, device: Device, folded_for: Folder) -> str | None:
+def misfit(design: Design, device: Device, folded_for: Folder) -> str:
     needs = _shortages(design, device)
-    if not needs:
-        return None
     if folding := _folding_that_fits(design, device, folded_for):
         remedies = [folding]
     else:
@@ -35,9 +33,18 @@ def misfit(design: Design, device: Device, folded_for: Folder) -> str | None:
         if left and left != needs:
             needs += f", and when folded far still {left}"
         remedies = _remedies(slowest if left else design, device)
+    if not design.options.memory_bits and design.options.streams and _lacks_ram(design, device):
+        remedies.insert(
+            len(remedies) if folding else 0,
+            "set `memory_bits`, so that blocks, weights and long FIFOs can lie in external memory",
+        )
     if larger := _smallest_that_fits(design, device):
         remedies.append(f"take a larger part, such as the {larger.name}")
     return f"the design does not fit the {device.name}, as it needs an estimated {needs}; {', or '.join(remedies)}"
+
+
+def _lacks_ram(design: Design, device: Device) -> bool:
+    return "bram18" in excess(estimate(design, device.name).total, device.capacity)
 
 
 def _folds(design: Design) -> bool:

@@ -25,9 +25,12 @@ _MOST_ROUNDS = 4
 
 
 def port_names(contents: Contents) -> tuple[list[str], list[str]]:
-    """The C++ names of the input ports and of the output ports."""
+    """The C++ names of the input ports and of the output ports that have pins."""
     names = [channel.identifier for channel in contents.manifest.channels if channel.port is not None]
-    return names[: len(contents.graph.inputs)], names[len(contents.graph.inputs) :]
+    count, in_memory = len(contents.graph.inputs), {register.identifier for register in contents.manifest.registers}
+    return [name for name in names[:count] if name not in in_memory], [
+        name for name in names[count:] if name not in in_memory
+    ]
 
 
 def compile_firmware(contents: Contents, work: Path, log: Path) -> Module:

@@ -12,7 +12,8 @@ from ...progress import working
 from ...sim.compilers import host_compiler
 from ...store.cache import cached
 from .. import tools
-from ..verilog import Verilog
+from ..verilog import Pins, Verilog
+from .memory import ArrayPort, array_ports, bench_values, write_host_script
 
 # Icarus runs this many clocks, and this many more divided by the lines of Verilog, while Verilator compiles.
 _CLOCKS_WHILE_COMPILING, _LINE_CLOCKS_WHILE_COMPILING = 50_000, 120_000_000
@@ -42,9 +43,12 @@ class Run:
 
 
 class Bench:
-    def __init__(self, verilog: Verilog, expected_clocks: int = 0, simulator: str | None = None) -> None:
+    def __init__(
+        self, verilog: Verilog, expected_clocks: int = 0, simulator: str | None = None, weights: bytes = b""
+    ) -> None:
         """The simulator is `icarus` or `verilator`. By default it is the one that will be done sooner."""
         self._verilog, self._log = verilog, verilog.folder / "simulation.log"
+        self._weights = weights
         if not simulator:
             lines = verilog.path.read_text().count("\n")
             is_long = expected_clocks > _CLOCKS_WHILE_COMPILING + _LINE_CLOCKS_WHILE_COMPILING // lines
@@ -60,7 +64,7 @@ class Bench:
 
     def _compile_in(self, work: Path, simulator: str) -> None:
         shutil.copy(self._verilog.path, work / "design.v")
-        (work / "bench.v").write_text(self._verilog.render("run/bench.v"))
+        (work / "bench.v").write_text(self._verilog.render("run/bench.v", **bench_values(self._verilog.summary.memory)))
         if simulator == "icarus":
             words = [tools.find("iverilog"), "-o", "bench", "-s", "hlsgen_clock"]
         else:
@@ -76,7 +80,9 @@ class Bench:
         self, inputs: Mapping[str, Sequence[int]], counts: Mapping[str, int], traffic: Traffic, patience: int = 100_000
     ) -> Run:
         """Sends all the inputs, and waits for `counts` beats of each output, or `patience` clocks with no beat."""
-        ports = self._verilog.summary.ports
+        memory = self._verilog.summary.memory
+        arrays = array_ports(memory)
+        ports: list[Pins | ArrayPort] = [*self._verilog.summary.ports, *arrays]
         settings = {"gaps": traffic.gaps, "back_pressure": traffic.back_pressure, "seed": traffic.seed % (1 << 31)}
         settings |= {"reset_at": -1 if traffic.reset_at is None else traffic.reset_at}
         settings |= {"spell": traffic.spell, "patience": min(patience, (1 << 31) - 1)}
@@ -86,10 +92,17 @@ class Bench:
                 settings[f"count{number}"] = len(inputs[port.name]) if port.is_input else counts[port.name]
                 if port.is_input:
                     (work / f"in{number}").write_text("".join(_as_text(x, port.width) for x in inputs[port.name]))
+            if memory:
+                settings["calls"] = settings[f"count{len(ports) - 1}"] // arrays[-1].words if arrays else 0
+                write_host_script(memory, work)
+                (work / "weights").write_text(_words_as_text(self._weights, memory.word_bits))
             words = [*self._command, *(f"+{key}={value}" for key, value in settings.items())]
             _check(tools.run(words, work, self._log, "the simulation"))
             run = Run({}, {})
             for number, port in enumerate(ports):
+                if isinstance(port, ArrayPort) and port.is_input:  # it is there from the start
+                    run.clocks[port.name] = [0]
+                    continue
                 rows = [line.split() for line in (work / f"log{number}").read_text().splitlines()]
                 run.clocks[port.name] = [int(row[0]) for row in rows]
                 if not port.is_input:
@@ -100,6 +113,11 @@ class Bench:
 def _as_text(beat: int, width: int) -> str:
     """In words of 64 bits from the low end, as Verilator limits what one argument may hold."""
     return " ".join(f"{(beat >> start) % (1 << 64):x}" for start in range(0, width, 64)) + "\n"
+
+
+def _words_as_text(data: bytes, width: int) -> str:
+    size = width // 8
+    return "".join(_as_text(int.from_bytes(data[at : at + size], "little"), width) for at in range(0, len(data), size))
 
 
 def _check(output: str) -> None:

@@ -1,9 +1,11 @@
 """Runs batches of samples through a project's Verilog, and counts its clocks."""
 
+import math
 from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
+from msgspec.structs import replace
 
 from ...design.numbers import ceil_div
 from ...errors import ToolError
@@ -15,6 +17,7 @@ from ...store.manifest import ChannelFacts
 from ...types import Array, Shape, Type
 from ..verilog import Verilog, build_verilog
 from .bench import Bench, Run, Traffic
+from .memory import array_ports
 
 _STEADY, _STALLS = Traffic(), Traffic(gaps=30, back_pressure=30)
 _CALLS_FOR_A_RATE = 6
@@ -49,7 +52,15 @@ class RtlSimulator:
 
     @property
     def _channels(self) -> list[ChannelFacts]:
-        return [channel for channel in self._verilog.manifest.channels if channel.port is not None]
+        """Of the ports. One in memory moves in words."""
+        arrays = {array.name: array for array in array_ports(self._verilog.summary.memory)}
+        ports = [channel for channel in self._verilog.manifest.channels if channel.port is not None]
+        return [
+            replace(port, lanes=array.width // port.beat_bits, beats=array.words, beat_bits=array.width)
+            if (array := arrays.get(port.identifier))
+            else port
+            for port in ports
+        ]
 
     def run(self, inputs: Mapping[str, Array], encoded: bool = False) -> dict[str, Array]:
         """Real values, or with `encoded` the inputs' codes, to real values. All have a leading axis of samples."""
@@ -64,7 +75,11 @@ class RtlSimulator:
             beats[channel.identifier] = self.beats_of(channel, codes)
 
         slowest = max((layer.cycles_limit for layer in self._verilog.manifest.layers), default=1)
-        bench = Bench(verilog, slowest * (3 * calls + _CALLS_FOR_A_RATE if self._thorough else calls))
+        bench = Bench(
+            verilog,
+            slowest * (3 * calls + _CALLS_FOR_A_RATE if self._thorough else calls),
+            weights=self._contents.weight_bytes(),
+        )
         run = self._check(bench, beats, calls) if self._thorough else self._send(bench, beats, calls, self._traffic)
 
         results = {}
@@ -73,14 +88,18 @@ class RtlSimulator:
             got = run.beats[channel.identifier]
             if got != self._marked(name, y.shape, channel, got):
                 raise ToolError(f"in the simulated Verilog, {channel.identifier} has a wrong TLAST or TKEEP")
-            codes = from_beats(got, channel.lanes, width, y.type)
+            codes = from_beats(got, channel.lanes, width, y.type).reshape(calls, -1)[
+                :, : frames * math.prod(packing.shape)
+            ]
             results[name] = y.type.values(unpack(codes.reshape(-1, *packing.shape)[:samples], packing, y.shape).copy())
         return results
 
     def beats_of(self, channel: ChannelFacts, codes: Array) -> list[int]:
         """A port's beats with their marks, for samples of codes."""
         options, name, shape = self._contents.manifest.options, str(channel.port), codes.shape[1:]
-        lanes = pack(codes, packing_of(name, shape, options), options.frames_per_call).reshape(-1, channel.lanes)
+        calls = pack(codes, packing_of(name, shape, options), options.frames_per_call)
+        calls = calls.reshape(ceil_div(len(codes), options.frames_per_call), -1)
+        lanes = np.pad(calls, [(0, 0), (0, -calls.shape[1] % channel.lanes)]).reshape(-1, channel.lanes)
         return self._marked(name, shape, channel, to_beats(lanes, channel.beat_bits // channel.lanes))
 
     @property

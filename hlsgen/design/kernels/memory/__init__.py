@@ -1,0 +1,1 @@
+"""Kernels between streams and external memory."""

@@ -1,0 +1,1 @@
+"""Decides what goes into external memory, and joins the kernels that use it."""
