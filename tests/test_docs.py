@@ -15,14 +15,13 @@ from support import EXPORTS, ROOT, cli, single
 import hlsgen
 from hlsgen import options
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(python|console|yaml)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 @pytest.fixture
 def workplace(tmp_path, monkeypatch):
-    for name in ("examples", "tests"):
-        (tmp_path / name).symlink_to(ROOT / name)
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.chdir(tmp_path)
     return tmp_path
 
@@ -39,6 +38,8 @@ def test_examples_in_the_manual(workplace, page, request):
             done = subprocess.run([sys.executable, example], capture_output=True, text=True)
             assert done.returncode == 0, done.stderr
         for line in {"yaml": [f"$ hlsgen csim {example}"], "console": text.splitlines()}.get(kind, []):
+            if re.search(r"hlsgen verilog|--simulator rtl", line):
+                request.getfixturevalue("open_tools")
             result = cli(*shlex.split(line)[2:])
             assert result.exit_code == 0, result.output
 
