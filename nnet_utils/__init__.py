@@ -1,1 +1,1 @@
-"""The C++ kernels, port headers and simulation headers that projects are built from."""
+"""The C++ kernels, platforms and simulation headers that projects are built from."""

@@ -1,4 +1,4 @@
-// A table that the host can load, and of which a kernel reads one row in each clock.
+// A table that the host can load, and of which a kernel reads one row in each clock, by the macros NNET_TABLE_*.
 //
 //   TABLE::data_t, width         the type of an element, and its bits
 //   TABLE::rows, lanes
@@ -55,33 +55,5 @@ template <class TABLE> class loaded_table {
 };
 
 NNET_END
-
-// These are macros, as a kernel subscripts its own RAM.
-#define NNET_TABLE_RAM(TABLE, ram) NNET_LOADED_BANKS(typename TABLE::data_t, ram, TABLE::lanes, TABLE::ram_words)
-// The first thing in each clock. It ends the clock, unless a row may be read.
-#define NNET_TABLE_OBEY(table, ram, commands)                                                      \
-    {                                                                                              \
-        int kind = nnet::START_WITH_INITIAL;                                                       \
-        if (table.takes_command()) {                                                               \
-            if (!nnet::arrived(commands)) continue;                                                \
-            const unsigned long long command = nnet::code(commands.read()[0]);                     \
-            kind = int(command >> 32) & 3;                                                         \
-            NNET_UNROLL(lane, table.lanes) {                                                       \
-                if (table.fills(kind, lane)) ram[table.address()][lane] = table.element(unsigned(command), lane); \
-            }                                                                                      \
-            table.obey(kind);                                                                      \
-        }                                                                                          \
-        table.tick(kind == nnet::LOAD_WORD);                                                       \
-        if (!table.may_read()) continue;                                                           \
-    }
-#define NNET_TABLE_READ(table, ram, beat)                                                          \
-    {                                                                                              \
-        if (table.reads_ram()) {                                                                   \
-            NNET_UNROLL(lane, table.lanes) beat[lane] = ram[table.address()][lane];                \
-        } else {                                                                                   \
-            NNET_UNROLL(lane, table.lanes) beat[lane] = table.initial(lane);                       \
-        }                                                                                          \
-        table.advance();                                                                           \
-    }
 
 #endif

@@ -12,7 +12,8 @@
 //   is_endless, frames_in_run()                 whether a kernel's loop never ends, or else after how many frames
 //   note_saturation(happened)                   may count, and changes no value
 //
-// project.h defines NNET_BEGIN and NNET_END, around the library's namespace, and says what the design is like.
+// project.h defines NNET_BEGIN and NNET_END, around the library's namespace, and says what the design is like:
+// NNET_FREE_RUNNING, NNET_HAS_LOOPS and NNET_USES_MEMORY.
 #ifndef NNET_PLATFORMS_MACROS_H
 #define NNET_PLATFORMS_MACROS_H
 
@@ -148,6 +149,35 @@
     {                                                                                              \
         NNET_UNROLL(lane, line.ram_lanes) ram[line.slot.value][lane] = beat[(first) + lane];       \
         line.write(beat, first);                                                                   \
+    }
+
+// ---- Tables that the host loads (blocks/loaded.h), on every platform
+
+#define NNET_TABLE_RAM(TABLE, ram) NNET_LOADED_BANKS(typename TABLE::data_t, ram, TABLE::lanes, TABLE::ram_words)
+// The first thing in each clock. It ends the clock, unless a row may be read.
+#define NNET_TABLE_OBEY(table, ram, commands)                                                      \
+    {                                                                                              \
+        int kind = nnet::START_WITH_INITIAL;                                                       \
+        if (table.takes_command()) {                                                               \
+            if (!nnet::arrived(commands)) continue;                                                \
+            const unsigned long long command = nnet::code(commands.read()[0]);                     \
+            kind = int(command >> 32) & 3;                                                         \
+            NNET_UNROLL(lane, table.lanes) {                                                       \
+                if (table.fills(kind, lane)) ram[table.address()][lane] = table.element(unsigned(command), lane); \
+            }                                                                                      \
+            table.obey(kind);                                                                      \
+        }                                                                                          \
+        table.tick(kind == nnet::LOAD_WORD);                                                       \
+        if (!table.may_read()) continue;                                                           \
+    }
+#define NNET_TABLE_READ(table, ram, beat)                                                          \
+    {                                                                                              \
+        if (table.reads_ram()) {                                                                   \
+            NNET_UNROLL(lane, table.lanes) beat[lane] = ram[table.address()][lane];                \
+        } else {                                                                                   \
+            NNET_UNROLL(lane, table.lanes) beat[lane] = table.initial(lane);                       \
+        }                                                                                          \
+        table.advance();                                                                           \
     }
 
 // ---- Top functions that take streams or arrays: AMD's

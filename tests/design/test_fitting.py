@@ -92,7 +92,7 @@ def test_the_report_adds_up_and_shows_the_part(tmp_path):
     assert "frames a second at 125 MHz" in str(report)
     assert "<b>DSP</b> 4 of 220" in report.to_html()
     widths = re.findall(r"width: ([\d.]+)%", report.to_html().partition("<b>DSP</b>")[2].partition("</div>")[0])
-    assert sum(map(float, widths)) == pytest.approx(100 * 8 / 220, abs=0.02)
+    assert sum(map(float, widths)) == pytest.approx(100 * 4 / 220, abs=0.02)
 
 
 def test_no_port_has_a_name_that_vitis_would_change():

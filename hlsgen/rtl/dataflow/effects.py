@@ -1,4 +1,4 @@
-"""What one iteration does to its streams and RAMs, gathered from the port header's calls."""
+"""What one iteration does to its streams and RAMs, gathered from the platform's calls."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

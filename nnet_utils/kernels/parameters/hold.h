@@ -12,6 +12,7 @@ NNET_BEGIN
 
 template <class CFG, class OUT, class COMMANDS> NNET_KERNEL void hold(OUT &out, COMMANDS &commands) {
     typedef loaded_table<typename CFG::table> table_t;
+    static_assert(table_t::lanes == CFG::epilogue::lanes, "the epilogue must take a row of the table");
     NNET_TABLE_RAM(table_t, ram)
     NNET_STATE(table_t, table)
     NNET_STATE(outlet<typename CFG::epilogue>, result)

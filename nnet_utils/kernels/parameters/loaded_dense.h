@@ -20,6 +20,7 @@ template <class TILE> struct with_given_row : TILE {
 template <class CFG, class OUT, class IN, class COMMANDS> NNET_KERNEL void loaded_dense(OUT &out, IN &in, COMMANDS &commands) {
     typedef folded_product<with_given_row<typename CFG::tile>, CFG::input_folds, CFG::output_folds, CFG::distance> product_t;
     typedef loaded_table<typename CFG::table> table_t;
+    static_assert(CFG::table::rows % (CFG::input_folds * CFG::output_folds) == 0, "rows must hold every fold");
     NNET_LINE_RAM(product_t::line_t, line_ram)
     NNET_TABLE_RAM(table_t, ram)
     NNET_STATE(product_t, product)
@@ -56,6 +57,7 @@ template <class CFG, class OUT, class IN, class COMMANDS> NNET_KERNEL void loade
 template <class CFG, class OUT, class IN, class WEIGHT> NNET_INLINE void loaded_dense_parallel(OUT *out, const IN *in, const WEIGHT *weights) {
     typedef with_given_row<typename CFG::tile> tile;
     const int inputs = tile::groups * tile::inputs, outputs = tile::groups * tile::outputs;
+    static_assert(CFG::epilogue::lanes == CFG::vectors * outputs, "the epilogue must take all sums");
     NNET_WIRES(typename tile::sum_t, sums, CFG::vectors * outputs)
     NNET_UNROLL(v, CFG::vectors) multiply<tile>(in, v * inputs, weights, true, sums, v * outputs);
     CFG::epilogue::apply(out, 0, sums);

@@ -68,6 +68,18 @@ BREAKS = {
     ),
     "top_k": (lambda: single(lambda x: hlsgen.top_k(x, 3), (2, 7)), {"lanes": 2}, "? values[above] :", "? value :"),
     "fork": (lambda: single(lambda x: x + x.T, (4, 4)), {}, "out.write(beat);", "out.write(beat), beat[0] = beat[1];"),
+    "hold": (
+        lambda: single(lambda x: x + hlsgen.Parameter("dark", RNG.integers(-9, 9, (40, 4)), "int8"), (40, 4)),
+        {},
+        "result.put(out, row);",
+        "row[0] = row[1], result.put(out, row);",
+    ),
+    "loaded_dense": (
+        lambda: single(lambda x: x @ hlsgen.Parameter("w", RNG.integers(-9, 9, (6, 4)), "int8"), (6,)),
+        {"reuse_factor": 6},
+        "code(row[place])",
+        "code(row[0])",
+    ),
     "matmul": (
         lambda: pair(lambda a, b: a @ b, (3, 4), (4, 2)),
         {},
