@@ -21,8 +21,9 @@ lint: $(VENV)/.installed-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
 
-# MODELS is a folder of the public models in docs/how-to/float-models.md. Without it those rows are left out.
+# MODELS is a folder of the public models in docs/reference/performance.md. Without it those rows are left out.
 # The last two tables need scripts/install-open-tools.
+bench: export HLSGEN_WRITE_DOCS = 1
 bench: $(VENV)/.installed-test $(VENV)/.installed-rtl
 	$(BIN)/python benchmarks/transpose_cycles.py
 	$(BIN)/python benchmarks/check_loop.py $(if $(MODELS),"$(MODELS)")

@@ -5,7 +5,8 @@ usage: check_loop.py [FOLDER OF PUBLIC MODELS]
 Every figure comes from a fresh process and fresh folders, and includes the compiler. Importing either
 tool is not counted, nor is the model preparation that hls4ml needs (qonnx's clean-up). Each figure is
 the best of three such runs, in which the tools take turns. All runs on one core, since threads that share
-a physical core inflate each other's CPU time.
+a physical core inflate each other's CPU time. Both tools get the same samples, and `predict` is timed on
+its first call.
 """
 
 import contextlib
@@ -22,10 +23,10 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+from manual import show
 from onnx import helper
 
 import hlsgen
-from hlsgen.report.text import columns
 
 TRANSPOSES = [
     ((64, 64), (1, 0), "io_stream"),
@@ -41,12 +42,10 @@ TRANSPOSES = [
     ((32, 32, 4), (1, 0, 2), "io_stream"),
     ((16, 24), (1, 0), "io_parallel"),
 ]
-# File, IO type, and the samples that hls4ml and hlsgen are timed on.
-NETWORKS = [
-    ("TFC_2W2A", "io_stream", 200, 5000),
-    ("qkeras_jettagging", "io_stream", 2000, 50000),
-    ("branched_model_ch_last", "io_stream", 1, 4),
-]
+ELEMENTS = 1 << 23
+"""Of all the samples of a transpose."""
+NETWORKS = {"TFC_2W2A": 2000, "qkeras_jettagging": 20_000, "branched_model_ch_last": 1}
+"""With their numbers of samples."""
 
 
 def cpu_seconds():
@@ -94,18 +93,14 @@ def build_hls4ml(model, io_type, folder, x):
     return converted.predict, cpu_seconds() - start
 
 
-def measure(build, model, io_type, samples, first_use=False):
+def measure(build, model, io_type, samples):
     """Seconds to convert and compile, seconds for each sample, and the first sample with its result."""
     shape = [size.dim_value for size in model.graph.input[0].type.tensor_type.shape.dim]
     x = np.random.default_rng(0).integers(0, 256, (samples, *shape[1:]), np.uint8) / np.float32(256)
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # hls4ml's simulator prints from C++
-        if first_use:
-            tempfile.tempdir = folder  # so that hlsgen finds no compiled templates
         predict, building = build(model, io_type, f"{folder}/prj", x)
-        # A virtual machine's host takes idle pages back, and whoever touches one next pays for its return.
-        np.ones(1 << 25)
         start = cpu_seconds()
         y = predict(x)
         return building, (cpu_seconds() - start) / samples, x[:1], y.reshape(samples, -1)[0]
@@ -134,42 +129,45 @@ def best_of_three(*jobs):
     ]
 
 
-def compare(name, model, io_type, counts, unit):
-    theirs, ours = best_of_three((build_hls4ml, model, io_type, counts[0]), (build_hlsgen, model, io_type, counts[1]))
-    expected = apart(source_result, model, ours[2])
-    errors = [float(np.abs(side[3] - expected).max()) for side in (theirs, ours)]
-    if errors[1] > 0.01:
-        sys.exit(f"{name}: hlsgen is off by {errors[1]}")
-    label, scale = unit
-    return [
-        f"{name}, {io_type}",
-        *(f"{side[0]:.2f} s" for side in (theirs, ours)),
-        f"{theirs[0] / ours[0]:.1f}x",
-        *(f"{side[1] * scale:,.1f} {label}" for side in (theirs, ours)),
-        f"{theirs[1] / ours[1]:.0f}x",
-        *(f"{error:.2g}" for error in errors),
-    ]
+def compare(name, model, io_type, samples):
+    """For hls4ml and then hlsgen: seconds to build, seconds for each sample, and the error on the first sample."""
+    sides = best_of_three(*((build, model, io_type, samples) for build in (build_hls4ml, build_hlsgen)))
+    expected = apart(source_result, model, sides[0][2])
+    figures = np.array([(building, running, np.abs(y - expected).max()) for building, running, _, y in sides])
+    if figures[1, 2] > 0.01:
+        sys.exit(f"{name}: hlsgen is off by {figures[1, 2]}")
+    return figures
+
+
+def span(values, digits):
+    return " to ".join(dict.fromkeys(f"{value:,.{digits}f}" for value in (min(values), max(values))))
+
+
+def row(name, results, unit):
+    """The range over several models."""
+    (their_builds, their_runs, _), (builds, runs, _) = np.transpose(results, (1, 2, 0))
+    times = f"{span(builds, 2)} s", f"{span(runs, 1)} {unit}"
+    return [name, times[0], f"{span(their_builds / builds, 1)}x", times[1], f"{span(their_runs / runs, 0)}x"]
 
 
 def main():
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    rows = [["model", "hls4ml build", "hlsgen", "ratio", "hls4ml predict", "hlsgen", "ratio", "hls4ml error", "hlsgen"]]
+    heading = ["Convert and compile", "Faster than hls4ml", "`predict`", "Faster than hls4ml"]
+    results = {}
     for shape, perm, io_type in TRANSPOSES:
-        size = int(np.prod(shape))
-        counts = [(1 << 23) // size] * 2
-        rows.append(
-            compare(f"{shape} by {perm}", transpose_model(shape, perm), io_type, counts, ("ns/element", 1e9 / size))
-        )
-    for name, io_type, *counts in NETWORKS if sys.argv[1:] else ():
-        rows.append(compare(name, onnx.load(Path(sys.argv[1], f"{name}.onnx")), io_type, counts, ("us/sample", 1e6)))
-    print(columns(rows))
-    job = build_hlsgen, transpose_model(*TRANSPOSES[0][:2]), "io_stream", 1
-    first, later = best_of_three((*job, True), job)
-    extra = first[0] - later[0]
-    print(f"\nThe first conversion on a machine takes {extra:.2f} s more, to compile hlsgen's templates.")
-    print("build: convert and compile. error: the largest difference from the source model, on one sample.")
+        size, name = int(np.prod(shape)), f"{shape} by {perm}"
+        figures = compare(name, transpose_model(shape, perm), io_type, ELEMENTS // size) * [1, 1e9 / size, 1]
+        results.setdefault(io_type, []).append(figures)
+        print(*row(name, [figures], "ns"), sep="   ", flush=True)
+    rows = [row(f"{len(own)} in {io_type}", own, "ns an element") for io_type, own in results.items()]
+    show("check transposes", [["Transposes", *heading], *rows])
     if not sys.argv[1:]:
-        print("The networks were left out. Name a folder of the public models in docs/how-to/float-models.md.")
+        return print("The networks were left out. Name a folder of the public models in docs/reference/performance.md.")
+    rows = []
+    for name, samples in NETWORKS.items():
+        figures = compare(name, onnx.load(Path(sys.argv[1], f"{name}.onnx")), "io_stream", samples) * [1, 1e6, 1]
+        rows.append([*row(name, [figures], "µs a sample"), f"{figures[1, 2]:.1g}, {figures[0, 2]:.1g}"])
+    return show("check networks", [["Network", *heading, "Error, and hls4ml's"], *rows])
 
 
 if __name__ == "__main__":

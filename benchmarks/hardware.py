@@ -10,9 +10,10 @@ import tempfile
 from typing import NamedTuple
 
 import numpy as np
+from manual import show
 
 import hlsgen
-from hlsgen.report.text import columns, number
+from hlsgen.report.text import number
 from hlsgen.rtl.run.synthesis import synthesize
 from hlsgen.store.contents import open_contents
 
@@ -25,7 +26,6 @@ class Case(NamedTuple):
     """LUT, BRAM18 and MHz."""
 
 
-COMPARED = ("lut", "bram18", "mhz")
 INTERLEAVER = [(31 * i + 64 * i * i) % 1024 for i in range(1024)]
 CASES = {
     "swap 32 x 32": Case((32, 32), lambda x: x.T, 4, (539, 4, 168)),
@@ -63,9 +63,8 @@ def row(name, case, place):
         figures = synthesize(contents, place)
     kernels = " + ".join(layer.kernel for layer in contents.manifest.layers)
     ours = [figures[key] for key in ("lut", "ff", "bram18", "dsp", "mhz")]
-    beside = [figures[key] and finn and figures[key] / finn for key, finn in zip(COMPARED, case.finn, strict=False)]
-    ratios = " ".join(f"{ratio:.2f}" if ratio else "-" for ratio in beside)
-    return [name, kernels, *map(number, [case.lanes, clocks["cycles_per_frame"], *ours]), ratios]
+    beside = [", ".join(map(number, case.finn))] if case.finn else []
+    return [name, kernels, *map(number, [case.lanes, clocks["cycles_per_frame"], *ours]), *beside]
 
 
 if __name__ == "__main__":
@@ -73,6 +72,9 @@ if __name__ == "__main__":
     parser.add_argument("word", nargs="?", default="", help="run only the cases whose name has this in it")
     parser.add_argument("--area-only", action="store_true", help="skip placement, which takes most of the time")
     arguments = parser.parse_args()
-    heading = ["job", "kernels", "lanes", "clocks a frame", "LUT", "FF", "BRAM18", "DSP", "MHz"]
-    rows = [row(name, case, not arguments.area_only) for name, case in CASES.items() if arguments.word in name]
-    print(columns([[*heading, "LUT, RAM and MHz over FINN's"], *rows], 2), __doc__, sep="\n\n")
+    heading = ["Job", "Kernels", "Lanes", "Clocks a frame", "LUT", "FF", "BRAM18", "DSP", "MHz"]
+    chosen = {name: case for name, case in CASES.items() if arguments.word in name}
+    for table, more in (("swaps", ["FINN's LUT, BRAM18, MHz"]), ("kernels", [])):
+        own = {name: case for name, case in chosen.items() if bool(case.finn) == bool(more)}
+        rows = [heading + more, *(row(name, case, not arguments.area_only) for name, case in own.items())]
+        show(table, rows, 2, is_whole=not (arguments.word or arguments.area_only))

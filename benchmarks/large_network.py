@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import onnx
 from check_loop import apart, cpu_seconds
+from manual import show
 from onnx import helper, numpy_helper
 
 import hlsgen
-from hlsgen.report.text import columns
 
 IMAGE = (1, 3, 224, 224)
 
@@ -58,7 +58,7 @@ def resnet18():
 def measure(path):
     """The rows of the table. The comparison with the golden model comes last, and is not counted."""
     images = np.random.default_rng(1).random((2, *IMAGE), np.float32)
-    rows, begun = [], cpu_seconds()
+    rows = []
 
     def timed(name, work):
         start = cpu_seconds()
@@ -72,7 +72,6 @@ def measure(path):
         project = timed("convert", lambda: hlsgen.convert(path, path.with_name("project"), **options))
     timed("compile", lambda: project.predict(images[:0]))
     timed("report", project.report)
-    rows.append(["those three", f"{cpu_seconds() - begun:.1f} s", rows[-1][2]])
     result = timed("predict one image", lambda: project.predict(images[0]))
     np.testing.assert_array_equal(result, project.golden(images[0]))
     return rows
@@ -86,4 +85,5 @@ if __name__ == "__main__":
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # threads that wait for each other count as CPU time
     with tempfile.TemporaryDirectory() as folder:
         apart(save, model := Path(folder, "resnet18.onnx"))
-        print(columns([["ResNet-18", "CPU time", "peak memory so far"], *apart(measure, model)]))
+        rows = [["ResNet-18", "CPU time", "Peak memory so far"], *apart(measure, model)]
+        show("large network", list(zip(*rows, strict=True)))

@@ -13,12 +13,12 @@ import tempfile
 import warnings
 
 import numpy as np
+from manual import show
 
 import hlsgen
 from hlsgen.design.model.parts import bits_in
 from hlsgen.frontends.read import read
 from hlsgen.pipeline import design_of
-from hlsgen.report.text import columns
 
 SIZES = (2, 3, 4, 5, 7, 8, 12, 13, 16, 17, 24, 31, 32, 40, 61, 64, 67, 100, 128, 197, 256)
 SMALLEST, LARGEST, BITS = 2_000, 200_000, 16
@@ -94,15 +94,13 @@ def main():
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", hlsgen.DesignWarning)
     results = [measure(seed, (seed + 1) % arguments.simulate == 0) for seed in range(arguments.graphs)]
-    rows = [[f"{len(results):,} random graphs", "target", "within it", "median", "95th percentile", "worst"]]
-    figures = (("cycles over the limit", 1.1), ("storage over its target", 1), ("width over the ports'", 4))
-    for at, (name, target) in enumerate(figures):
-        values = np.array([result[at] for result in results])
-        spread = (f"{value:.2f}" for value in np.percentile(values, [50, 95, 100]))
-        rows.append([name, f"{target:g}", f"{np.mean(values <= target):.1%}", *spread])
+    rows = [[f"{len(results):,} random graphs", "Median", "95th percentile", "Worst"]]
+    figures = ("Clocks over their limit", "Storage over its allowance", "Widest stream over the ports")
+    for at, name in enumerate(figures):
+        rows.append([name, *(f"{value:.2f}" for value in np.percentile([each[at] for each in results], [50, 95, 100]))])
         for result in sorted(results, key=lambda result: -result[at])[: arguments.worst]:
             print(f"{name} {result[at]:.2f}: {result[-1]}")
-    print(columns(rows))
+    show("random graphs", rows)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import warnings
 
 import numpy as np
 from check_loop import apart, cpu_seconds
+from manual import show
 
 import hlsgen
 from hlsgen.report.text import columns
@@ -93,22 +94,17 @@ def start_up(*words):
 
 
 def main():
-    rows = [["convert, compile, simulate and compare", "CPU time", "ratio", "peak memory", "ratio"]]
+    rows = [["Convert, compile, simulate and compare", "CPU time", "Peak memory"]]
     for label, make, jobs in (
         ("transpose", transpose, [(256, 256), (2560, 256), (4096, 4096)]),
         ("layers", chain, [(50,), (500,)]),
     ):
         results = [apart(convert_and_simulate, make, *sizes) for sizes in jobs]
-        for sizes, (seconds, megabytes) in zip(jobs, results, strict=True):
-            figures = (
-                f"{seconds:.2f} s",
-                f"{seconds / results[0][0]:.1f}x",
-                f"{megabytes:.0f} MB",
-                f"{megabytes / results[0][1]:.1f}x",
-            )
-            rows.append([f"{' x '.join(map(str, sizes))} {label}", *figures])
-    print(columns(rows))
-    print(f"\n{planner_table()}")
+        seconds, megabytes = (", ".join(f"{x[at]:.{digits}f}" for x in results) for at, digits in ((0, 1), (1, 0)))
+        sizes = ", ".join(" x ".join(map(str, each)) for each in jobs)
+        rows.append([f"{sizes} {label}", f"{seconds} s", f"{megabytes} MB"])
+    show("growth", rows)
+    print(planner_table())
     ours, numpy = start_up("-m", "hlsgen", "--help"), start_up("-c", "import numpy")
     print(f"\nhlsgen --help: {ours * 1000:.0f} ms, {ours / numpy:.2f}x a bare import of numpy ({numpy * 1000:.0f} ms)")
 
