@@ -1,4 +1,4 @@
-// A table that the host can load, and of which a kernel reads one row in each clock, by the macros NNET_TABLE_*.
+// A table that the host can load, and of which a kernel reads one row in each clock, by the macros in platforms/macros.h.
 //
 //   TABLE::data_t, width         the type of an element, and its bits
 //   TABLE::rows, lanes
