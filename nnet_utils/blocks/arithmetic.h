@@ -11,13 +11,17 @@ template <class T> NNET_INLINE T power_of_two(int bits) { return T(T(1) << bits)
 
 template <int BITS, class T> NNET_INLINE T shift_up(T x) { return T(x * power_of_two<T>(BITS)); }
 
+// For the modes that round to the nearest. `odd` is of the neighbour below.
+template <rounding Q> NNET_INLINE int tie_goes_up(int negative, int odd) {
+    return Q == RND ? 1 : Q == RND_ZERO ? negative : Q == RND_INF ? 1 - negative : Q == RND_CONV ? odd : 0;
+}
+
 // Drops BITS fractional bits. Every mode is a truncation after some bias.
 template <int BITS, rounding Q, class T> NNET_INLINE T shift_down(T x) {
     const int negative = x < 0, odd = T(T(x >> BITS) & T(1)) != 0;
-    const int tie_goes_up = Q == RND ? 1 : Q == RND_ZERO ? negative : Q == RND_INF ? 1 - negative
-                          : Q == RND_CONV ? odd : 0;
     const T below_one = T(power_of_two<T>(BITS) - 1);
-    const T bias = Q == TRN ? T(0) : Q == TRN_ZERO ? (negative ? below_one : T(0)) : T(T(below_one >> 1) + tie_goes_up);
+    const T to_nearest = T(T(below_one >> 1) + tie_goes_up<Q>(negative, odd));
+    const T bias = Q == TRN ? T(0) : Q == TRN_ZERO ? (negative ? below_one : T(0)) : to_nearest;
     return T(T(x + bias) >> BITS);
 }
 
@@ -75,10 +79,8 @@ template <int W, bool SIGNED, overflow O, class T> NNET_INLINE T fit_picked(T x)
 // step and high + step are powers of two, so masks do the work. Where a lane has one constant, those are only wires.
 template <rounding Q, class T> NNET_INLINE T round_to_step(T x, T step) {
     const int negative = x < 0, odd = T(x & step) != 0;
-    const int tie_goes_up = Q == RND ? 1 : Q == RND_ZERO ? negative : Q == RND_INF ? 1 - negative
-                          : Q == RND_CONV ? odd : 0;
     const T below_step = T(step - 1);
-    const T to_nearest = T(T(below_step + tie_goes_up) >> 1);
+    const T to_nearest = T(T(below_step + tie_goes_up<Q>(negative, odd)) >> 1);
     const T bias = Q == TRN ? T(0) : Q == TRN_ZERO ? (negative ? below_step : T(0)) : to_nearest;
     return T(T(x + bias) & T(T(0) - step));
 }

@@ -3,6 +3,7 @@
 #ifndef NNET_SIM_BRIDGE_H
 #define NNET_SIM_BRIDGE_H
 
+#include "../blocks/arithmetic.h"
 #include "host.h"
 
 NNET_BEGIN
@@ -19,7 +20,7 @@ NNET_INLINE double whole(double x, rounding q) {
 template <rounding Q, class REAL> NNET_INLINE REAL rounded(REAL x) {
     const REAL result = whole(x, Q), half = 0.5;
     if (Q == TRN || Q == TRN_ZERO || Q == RND_CONV) return result;
-    const bool up = Q == RND || (Q == RND_ZERO && x < 0) || (Q == RND_INF && x > 0);
+    const bool up = tie_goes_up<Q>(x < 0, false);
     return x - result == half || result - x == half ? x + (up ? half : -half) : result;
 }
 
