@@ -1,10 +1,13 @@
 """The ONNX and QONNX reader."""
 
-from . import (  # noqa: F401  (they fill the table of operators)
+from .operators import (  # noqa: F401  (they fill the table of operators)
     attention,
+    composed,
     copy,
     elementwise,
     functions,
+    indexed,
+    integer,
     logic,
     network,
     normalization,
@@ -15,4 +18,3 @@ from . import (  # noqa: F401  (they fill the table of operators)
     reduce,
     resize,
 )
-from .operators import composed, indexed, integer  # noqa: F401

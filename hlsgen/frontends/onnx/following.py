@@ -9,7 +9,7 @@ from ...errors import Error
 from ...lowering.gains import Line, foldable, line_of
 from ...types import Shape
 from .fold import is_qonnx, is_standard
-from .network import normalization_line
+from .operators.network import normalization_line
 from .registry import OPERATORS, Call
 from .structure import Structure
 

@@ -15,7 +15,7 @@ from ...lowering.quantizers.fixed import port_quantizer
 from ...options import DEFAULT_PRECISION, QUANTIZED_INPUT_PRECISION
 from ...quantize import Quantizer
 from ...types import Type, parse_type
-from .quantize import BOUNDING, QUANTIZERS, fits_a_port, fixed_point_of
+from .operators.quantize import BOUNDING, QUANTIZERS, fits_a_port, fixed_point_of
 from .registry import Call
 from .structure import Structure, group_of
 

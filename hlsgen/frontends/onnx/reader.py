@@ -26,11 +26,12 @@ from ...onnx_tools import tensor_values
 from ...options import DEFAULT_PRECISION
 from ...quantize import Quantizer
 from ...types import Array, Type, parse_type
-from . import inputs, quantize
+from . import inputs
 from .fold import SHAPE_READERS, fold, is_known, is_standard
 from .following import following_lines
 from .masks import Masks
 from .model_file import dtype_of, name_of, opset_for, opset_of
+from .operators import quantize
 from .refusals import reason_to_refuse
 from .registry import OPERATORS, Call, Value
 from .specification import Description, check_node, description_of

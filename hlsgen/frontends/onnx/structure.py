@@ -10,7 +10,7 @@ from ...onnx_tools import tensor_values
 from ...types import Shape
 from .fold import SHAPE_READERS, can_fold, is_qonnx
 from .model_file import annotated_types, opset_of
-from .quantize import ROUNDERS
+from .operators.quantize import ROUNDERS
 from .registry import OPERATORS
 from .rewrites import rewritten
 

@@ -5,7 +5,7 @@ import onnx
 
 from ...types import Array
 from .fold import fold
-from .quantize import scale_of
+from .operators.quantize import scale_of
 from .registry import Call
 
 _MOVES = ("Identity", "Transpose", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Slice", "Gather", "Split", "Tile")

@@ -4,21 +4,21 @@ import math
 
 import numpy as np
 
-from ...errors import Error
-from ...graph.copy import joint_shape, pad
-from ...graph.elementwise import clip_codes, constant, require_fixed
-from ...graph.logic import compare
-from ...graph.node import Node, Source, axis_of
-from ...graph.permute import reshape, swapaxes
-from ...graph.real import RealTensor
-from ...lowering import tensors
-from ...lowering.arithmetic import materialize
-from ...lowering.contraction import Contraction, contract
-from ...lowering.functions.softmax import softmax as shares_of
-from ...lowering.functions.tables import TABLE_BITS, fit_table
-from ...types import Array, Shape
-from .masks import joined, split
-from .registry import Call, Mask, Value, operator
+from ....errors import Error
+from ....graph.copy import joint_shape, pad
+from ....graph.elementwise import clip_codes, constant, require_fixed
+from ....graph.logic import compare
+from ....graph.node import Node, Source, axis_of
+from ....graph.permute import reshape, swapaxes
+from ....graph.real import RealTensor
+from ....lowering import tensors
+from ....lowering.arithmetic import materialize
+from ....lowering.contraction import Contraction, contract
+from ....lowering.functions.softmax import softmax as shares_of
+from ....lowering.functions.tables import TABLE_BITS, fit_table
+from ....types import Array, Shape
+from ..masks import joined, split
+from ..registry import Call, Mask, Value, operator
 
 _MASK, _PAST, _LENGTHS = 3, 4, 6
 """Numbers of Attention's inputs."""

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from ...errors import Error
-from ...graph import copy
-from ...graph.node import Node, axes_of, axis_of, check_shape
-from ...graph.real import RealTensor
-from ...lowering import tensors
-from ...lowering.arithmetic import materialize
-from .registry import Call, Value, operator
+from ....errors import Error
+from ....graph import copy
+from ....graph.node import Node, axes_of, axis_of, check_shape
+from ....graph.real import RealTensor
+from ....lowering import tensors
+from ....lowering.arithmetic import materialize
+from ..registry import Call, Value, operator
 
 
 @operator("Slice", limits="Constant bounds; any step.")

@@ -6,22 +6,22 @@ from functools import partial, reduce
 import numpy as np
 from onnx import helper
 
-from ...errors import Error
-from ...graph.copy import joint_shape
-from ...graph.elementwise import Arithmetic, cast, cast_to_integer, constant, divide, relu, round_to
-from ...graph.logic import absolute
-from ...graph.node import Node, check_shape
-from ...graph.real import FloatOperation, Pointwise, RealTensor, pointwise
-from ...lowering import tensors
-from ...lowering.arithmetic import WIDEST_FACTOR, build, materialize
-from ...lowering.functions.chains import FITTED
-from ...lowering.functions.powers import integer_quotient
-from ...lowering.precision.constants import reciprocal
-from ...lowering.precision.narrowing import narrow
-from ...lowering.precision.scales import exponents_of
-from ...types import BOOL, Array, parse_type
+from ....errors import Error
+from ....graph.copy import joint_shape
+from ....graph.elementwise import Arithmetic, cast, cast_to_integer, constant, divide, relu, round_to
+from ....graph.logic import absolute
+from ....graph.node import Node, check_shape
+from ....graph.real import FloatOperation, Pointwise, RealTensor, pointwise
+from ....lowering import tensors
+from ....lowering.arithmetic import WIDEST_FACTOR, build, materialize
+from ....lowering.functions.chains import FITTED
+from ....lowering.functions.powers import integer_quotient
+from ....lowering.precision.constants import reciprocal
+from ....lowering.precision.narrowing import narrow
+from ....lowering.precision.scales import exponents_of
+from ....types import BOOL, Array, parse_type
+from ..registry import Call, Value, operator
 from .functions import divide_by_tensor
-from .registry import Call, Value, operator
 
 _KINDS: dict[str, Arithmetic] = {"Add": "add", "Sub": "subtract", "Mul": "multiply", "Max": "maximum", "Min": "minimum"}
 _KEPT_FRACTION = 12

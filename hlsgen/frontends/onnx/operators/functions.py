@@ -4,19 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from ... import limits
-from ...errors import Error
-from ...graph.elementwise import constant
-from ...graph.logic import select
-from ...graph.node import Node, Source, in_order
-from ...graph.permute import before_reshapes
-from ...graph.real import FloatOperation, Kind, RealTensor, pointwise
-from ...graph.reduce import Reduce
-from ...lowering.arithmetic import as_multiple, build, materialize
-from ...lowering.functions.chains import join_pending
-from ...lowering.functions.powers import LARGEST_EXPONENT, before_broadcast, integer_quotient, quotient, whole_power
-from ...types import distinct
-from .registry import Call, operator
+from .... import limits
+from ....errors import Error
+from ....graph.elementwise import constant
+from ....graph.logic import select
+from ....graph.node import Node, Source, in_order
+from ....graph.permute import before_reshapes
+from ....graph.real import FloatOperation, Kind, RealTensor, pointwise
+from ....graph.reduce import Reduce
+from ....lowering.arithmetic import as_multiple, build, materialize
+from ....lowering.functions.chains import join_pending
+from ....lowering.functions.powers import LARGEST_EXPONENT, before_broadcast, integer_quotient, quotient, whole_power
+from ....types import distinct
+from ..registry import Call, operator
 
 _BY_TABLE = "By table, within 0.0005, or 0.05% of a result above 1."
 _BY_OCTAVE = "Within 0.05% plus 0.00002."

@@ -24,8 +24,8 @@ from ....lowering.quantizers.pairs import Operand, of_pairs
 from ....quantize import Quantizer
 from ....types import Array, Shape
 from ..fold import CONTRIB, fold
-from ..network import averaged
 from ..registry import Call, Value, operator
+from .network import averaged
 
 _FLOAT32 = np.dtype(np.float32)
 _EXACT = "Constant scales and zero points. Exact."

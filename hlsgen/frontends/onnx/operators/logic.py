@@ -4,18 +4,18 @@ import math
 
 import numpy as np
 
-from ...errors import Error
-from ...graph.copy import broadcast_to, joint_shape
-from ...graph.elementwise import binary, require_fixed
-from ...graph.logic import Relation, as_bool, as_comparable, compare, is_zero, select
-from ...graph.node import Node
-from ...graph.real import RealTensor, pointwise
-from ...lowering.arithmetic import as_multiple, factor_codes, materialize
-from ...lowering.precision.constants import real_constant
-from ...lowering.quantizers.steps import count_reached
-from ...types import Array
+from ....errors import Error
+from ....graph.copy import broadcast_to, joint_shape
+from ....graph.elementwise import binary, require_fixed
+from ....graph.logic import Relation, as_bool, as_comparable, compare, is_zero, select
+from ....graph.node import Node
+from ....graph.real import RealTensor, pointwise
+from ....lowering.arithmetic import as_multiple, factor_codes, materialize
+from ....lowering.precision.constants import real_constant
+from ....lowering.quantizers.steps import count_reached
+from ....types import Array
+from ..registry import Call, Value, operator
 from .copy import IGNORING_INFINITY
-from .registry import Call, Value, operator
 
 _AS_GOOD_AS_INFINITE = np.float64(2**64)
 _RELATIONS: dict[str, Relation] = {

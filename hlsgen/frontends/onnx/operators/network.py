@@ -7,20 +7,20 @@ from itertools import repeat
 
 import numpy as np
 
-from ...errors import Error
-from ...graph import network
-from ...graph.elementwise import divide
-from ...graph.network import Window
-from ...graph.node import compact
-from ...graph.real import FloatOperation, RealTensor, pointwise
-from ...lowering import linear, tensors
-from ...lowering.arithmetic import as_multiple
-from ...lowering.gains import Line
-from ...lowering.linear import Weights
-from ...lowering.precision.constants import combine
-from ...lowering.upsampling import Spread
-from ...types import Array, Shape, distinct
-from .registry import Call, operator
+from ....errors import Error
+from ....graph import network
+from ....graph.elementwise import divide
+from ....graph.network import Window
+from ....graph.node import compact
+from ....graph.real import FloatOperation, RealTensor, pointwise
+from ....lowering import linear, tensors
+from ....lowering.arithmetic import as_multiple
+from ....lowering.gains import Line
+from ....lowering.linear import Weights
+from ....lowering.precision.constants import combine
+from ....lowering.upsampling import Spread
+from ....types import Array, Shape, distinct
+from ..registry import Call, operator
 
 _AUTO_PADS = ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER")
 _LARGEST_DIVISOR = 1 << 16

@@ -4,17 +4,17 @@ import math
 
 import numpy as np
 
-from ...errors import Error
-from ...graph import reduce
-from ...graph.copy import joint_shape
-from ...graph.elementwise import divide
-from ...graph.node import Node, axis_of
-from ...graph.permute import moveaxis, reshape
-from ...graph.real import RealTensor, pointwise
-from ...lowering.arithmetic import as_multiple
-from ...lowering.functions.normalization import Normalized, log_softmax, normalize
-from ...types import Array, Shape
-from .registry import Call, Value, operator
+from ....errors import Error
+from ....graph import reduce
+from ....graph.copy import joint_shape
+from ....graph.elementwise import divide
+from ....graph.node import Node, axis_of
+from ....graph.permute import moveaxis, reshape
+from ....graph.real import RealTensor, pointwise
+from ....lowering.arithmetic import as_multiple
+from ....lowering.functions.normalization import Normalized, log_softmax, normalize
+from ....types import Array, Shape
+from ..registry import Call, Value, operator
 
 _LIMITS = "Constant scale and bias. Before those, within 0.05% plus 0.0001."
 

@@ -2,11 +2,11 @@
 
 import math
 
-from ...errors import Error
-from ...graph import permute
-from ...graph.node import Node
-from ...graph.real import RealTensor
-from .registry import Call, operator
+from ....errors import Error
+from ....graph import permute
+from ....graph.node import Node
+from ....graph.real import RealTensor
+from ..registry import Call, operator
 
 
 @operator("Identity")

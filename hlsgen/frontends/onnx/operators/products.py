@@ -6,15 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...errors import Error
-from ...graph.copy import joint_shape
-from ...graph.permute import reshape, swapaxes, transpose
-from ...graph.real import RealTensor
-from ...lowering import linear, tensors
-from ...lowering.arithmetic import materialize
-from ...lowering.contraction import Contraction, contract, product
-from ...lowering.linear import Weights
-from .registry import Call, Value, operator
+from ....errors import Error
+from ....graph.copy import joint_shape
+from ....graph.permute import reshape, swapaxes, transpose
+from ....graph.real import RealTensor
+from ....lowering import linear, tensors
+from ....lowering.arithmetic import materialize
+from ....lowering.contraction import Contraction, contract, product
+from ....lowering.linear import Weights
+from ..registry import Call, Value, operator
 
 _TERM = r"[a-zA-Z]*(?:\.\.\.)?[a-zA-Z]*"
 

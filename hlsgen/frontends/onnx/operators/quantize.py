@@ -8,21 +8,21 @@ from ml_dtypes import iinfo
 from onnx import TensorProto
 from onnx.helper import tensor_dtype_to_np_dtype
 
-from ...errors import Error, unknown
-from ...graph.bits import times_power_of_two, with_units
-from ...graph.copy import broadcast_to, joint_shape
-from ...graph.elementwise import Lookup, binary, clip_codes, constant, require_fixed, round_to
-from ...graph.logic import select
-from ...graph.node import Node, apply, axis_of, compact
-from ...graph.real import FloatOperation, RealTensor, pointwise
-from ...lowering.precision.constants import WIDEST_CODE, exact_codes
-from ...lowering.quantizers import levels as quantizers
-from ...lowering.quantizers.fixed import FixedPoint, quantize_fixed
-from ...lowering.quantizers.levels import UNBOUNDED
-from ...lowering.quantizers.steps import count_reached
-from ...quantize import Quantizer
-from ...types import ROUNDINGS, Array, Shape, distinct
-from .registry import Call, float_dtype, operator
+from ....errors import Error, unknown
+from ....graph.bits import times_power_of_two, with_units
+from ....graph.copy import broadcast_to, joint_shape
+from ....graph.elementwise import Lookup, binary, clip_codes, constant, require_fixed, round_to
+from ....graph.logic import select
+from ....graph.node import Node, apply, axis_of, compact
+from ....graph.real import FloatOperation, RealTensor, pointwise
+from ....lowering.precision.constants import WIDEST_CODE, exact_codes
+from ....lowering.quantizers import levels as quantizers
+from ....lowering.quantizers.fixed import FixedPoint, quantize_fixed
+from ....lowering.quantizers.levels import UNBOUNDED
+from ....lowering.quantizers.steps import count_reached
+from ....quantize import Quantizer
+from ....types import ROUNDINGS, Array, Shape, distinct
+from ..registry import Call, float_dtype, operator
 
 QUANTIZERS = ("Quant", "IntQuant", "BipolarQuant", "QuantizeLinear")
 """The operators that `quantizer_of` describes."""

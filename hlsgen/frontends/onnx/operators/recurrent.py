@@ -4,16 +4,16 @@ from typing import Any, Literal, cast
 
 import numpy as np
 
-from ...errors import Error
-from ...graph.copy import broadcast_to, concatenate, flip, index
-from ...graph.elementwise import binary, clip_codes
-from ...graph.node import Node
-from ...graph.permute import expand_dims, reshape, swapaxes, transpose
-from ...graph.real import RealTensor
-from ...lowering import recurrent
-from ...lowering.recurrent import Activation, Recurrent
-from ...types import Array, Shape
-from .registry import Call, operator
+from ....errors import Error
+from ....graph.copy import broadcast_to, concatenate, flip, index
+from ....graph.elementwise import binary, clip_codes
+from ....graph.node import Node
+from ....graph.permute import expand_dims, reshape, swapaxes, transpose
+from ....graph.real import RealTensor
+from ....lowering import recurrent
+from ....lowering.recurrent import Activation, Recurrent
+from ....types import Array, Shape
+from ..registry import Call, operator
 
 _GATES = {"LSTM": 4, "GRU": 3, "RNN": 1}
 _USUAL_ACTIVATIONS = {"LSTM": ["Sigmoid", "Tanh", "Tanh"], "GRU": ["Sigmoid", "Tanh"], "RNN": ["Tanh"]}

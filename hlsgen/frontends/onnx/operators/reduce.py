@@ -4,19 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...errors import Error
-from ...graph import reduce
-from ...graph.elementwise import cast, round_to
-from ...graph.logic import absolute
-from ...graph.node import Node, axes_of
-from ...graph.permute import squeeze
-from ...graph.real import RealTensor, pointwise
-from ...lowering import tensors
-from ...lowering.arithmetic import as_multiple, materialize
-from ...lowering.functions.normalization import log_sum_exp, sum_of_squares
-from ...types import Shape
+from ....errors import Error
+from ....graph import reduce
+from ....graph.elementwise import cast, round_to
+from ....graph.logic import absolute
+from ....graph.node import Node, axes_of
+from ....graph.permute import squeeze
+from ....graph.real import RealTensor, pointwise
+from ....lowering import tensors
+from ....lowering.arithmetic import as_multiple, materialize
+from ....lowering.functions.normalization import log_sum_exp, sum_of_squares
+from ....types import Shape
+from ..registry import Call, operator
 from .functions import power_of
-from .registry import Call, operator
 
 _KINDS = {"Sum": "sum", "Mean": "mean", "Max": "max", "Min": "min", "AveragePool": "mean", "MaxPool": "max"}
 

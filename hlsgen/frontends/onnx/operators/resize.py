@@ -5,14 +5,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...errors import Error
-from ...graph import copy
-from ...graph.node import axes_of, check_shape
-from ...graph.real import RealTensor, pointwise
-from ...lowering.arithmetic import as_affine, materialize
-from ...lowering.upsampling import interpolate
-from ...types import Array
-from .registry import Call, operator
+from ....errors import Error
+from ....graph import copy
+from ....graph.node import axes_of, check_shape
+from ....graph.real import RealTensor, pointwise
+from ....lowering.arithmetic import as_affine, materialize
+from ....lowering.upsampling import interpolate
+from ....types import Array
+from ..registry import Call, operator
 
 _COORDINATES = (
     "half_pixel",
