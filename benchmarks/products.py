@@ -98,7 +98,7 @@ def da4ml(layers, place):
         RTLModel(pipeline, "peer", name).write()
         sources = [path.read_text() for path in Path(name, "src").rglob("*.v") if "wrapper" not in path.name]
         ports = [Pins("x", True, {"TDATA": inputs}), Pins("y", False, {"TDATA": outputs})]
-        verilog = Verilog(Path(name), Summary("peer_top", False, ports, []), None)
+        verilog = Verilog(Path(name), Summary("peer_top", False, ports, [], []), None)
         verilog.path.write_text("\n".join([*sources, PEER_TOP.format(inputs=inputs, outputs=outputs)]))
         clock = clock_of(verilog) if place else {"mhz": None}
         return area_of(verilog, "xcup") | clock | {"stages": len(pipeline.solutions)}

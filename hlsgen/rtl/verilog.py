@@ -9,6 +9,7 @@ from pathlib import Path
 
 import msgspec
 
+from ..design.model import delays
 from ..errors import about
 from ..files.templates import package_folder
 from ..names import top_module
@@ -24,7 +25,6 @@ from .llvm.top import KernelCall, read_top
 from .llvm.translate import translate
 from .memory import MemoryEnds, memory_ends
 from .unsupported import Unsupported
-from .xls import delays
 from .xls.schedule import schedule
 
 _DEEPEST_IN_LUTS = 64

@@ -6,6 +6,7 @@ import networkx as nx
 
 from .ranges import Value, union, width_of
 from .states import State
+from .values import is_power_of_two
 
 Field = tuple[Value, int]
 """The low bits of a value."""
@@ -29,6 +30,14 @@ def _chosen(node: Value, selector: Value, value: int) -> Value:
     return node
 
 
+def _is_wiring(node: Value) -> bool:
+    """Whether each bit is one of its operand's, perhaps flipped. The LUT that takes it can do that as well."""
+    constant = node.operands[-1].constant if node.operands else None
+    if node.op == "mul":
+        return is_power_of_two(constant)
+    return node.op in ("wrap", "given", "within") or (node.op in ("shr", "xor", "and", "or") and constant is not None)
+
+
 class Circuit:
     def __init__(self, states: Sequence[State], results: Iterable[Field], causes: Mapping[Value, list[Value]]) -> None:
         """`causes` has, for a leaf that a stream or a RAM delivers, the values that ask for it."""
@@ -49,6 +58,17 @@ class Circuit:
                 pending += self.needs(node)
         self.groups = _strong_components({x: [*self.operands[x], *causes.get(x, ())] for x in self.widths})
         """Operands come first. A group of several values is a recurrence."""
+        self.wiring = {node for node, *others in self.groups if not others and _is_wiring(node)}
+        self._causes = causes
+
+    def sources(self, node: Value) -> list[Value]:
+        """What it depends on, seen through wiring."""
+        return [self.origin(x) for x in (*self.operands[node], *self._causes.get(node, ()))]
+
+    def origin(self, node: Value) -> Value:
+        while node in self.wiring:
+            node = self.operands[node][0]
+        return node
 
     def _find_operands(self, node: Value) -> Sequence[Value]:
         if multiplexer := _as_multiplexer(node):

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ...design.model import delays
 from ...design.numbers import signed_digits
 from ..dataflow.circuit import Circuit, Field
 from ..dataflow.ranges import Value, width_of, wrapped
 from ..dataflow.values import INPUTS_OF_A_LUT
-from . import delays
 
 _MOST_SHIFTS_FOR_A_PRODUCT = 3
 _BITS_OF_A_MULTIPLIER = 18
@@ -25,6 +25,10 @@ def is_shifts_and_adds(node: Value) -> bool:
     if node.op != "mul" or node.detail == "dsp" or (factor := node.operands[1].constant) is None:
         return False
     return len(signed_digits(factor)) <= _MOST_SHIFTS_FOR_A_PRODUCT or factor.bit_length() > _BITS_OF_A_MULTIPLIER
+
+
+def _is_flipped(node: Value) -> bool:
+    return node.op == "xor" or (node.op == "mul" and node.operands[0].op == "xor")
 
 
 class Body:
@@ -64,7 +68,9 @@ class Body:
     def bits(self, node: Value, width: int) -> Bits:
         if node.range[0] == node.range[1]:
             return self.literal(node.range[0], width)
-        if node not in self.wires:
+        if node not in self.wires and node in self._circuit.wiring:
+            self.define(node)
+        elif node not in self.wires:
             self.wires[node] = self.parameters[node] = Bits(f"a{len(self.parameters)}", self._circuit.widths[node])
         return self._resized(self.wires[node], width, node.range[0] < 0)
 
@@ -91,10 +97,17 @@ class Body:
             return self._shifts_and_adds(node.operands[0], node.operands[1].range[0], width)
         if node.op == "mul":
             return self._product(node.operands[0], node.operands[1], width)
+        if node.op in ("add", "sub"):
+            return self._sum(node.op, *node.operands, width)
+        if node.op in ("and", "or", "xor") and node in self._circuit.wiring:
+            x, mask = (self.bits(*field) for field in needs)
+            return self.apply(node.op, width, x, mask)._replace(delay=x.delay)
+        if node.op == "lt" and node.operands[1].constant is not None:
+            return self._below(node.operands[0], node.operands[1], needs[0][1])
         if node.op in ("div", "rem"):
             a, b = (self.bits(x, needed + 1) for x, needed in needs)
             return self.slice(self.apply("sdiv" if node.op == "div" else "smod", a.width, a, b), 0, width)
-        if node.op == "lt" and needs[0][1] > INPUTS_OF_A_LUT and node.operands[1].constant is None:
+        if node.op == "lt" and needs[0][1] > INPUTS_OF_A_LUT:
             # On an FPGA this is a carry chain, and XLS would count a comparison as far quicker than that.
             a, b = (self.bits(x, needed + 1) for x, needed in needs)
             return self.slice(self.apply("sub", a.width, a, b), a.width - 1, 1)
@@ -116,6 +129,33 @@ class Body:
             case "shr":
                 return self.slice(self.apply("shrl", operands[0].width, *operands), 0, width)
         return self.apply(node.op, width, *operands)
+
+    def _sum(self, op: str, a: Value, b: Value, width: int) -> Bits:
+        """The low bits in which one term is zero need no adder."""
+        x, y = self.bits(a, width), self.bits(b, width)
+        low, passed = (a.zeros, y) if op == "add" and a.zeros > b.zeros else (b.zeros, x)
+        if low >= width:
+            return passed
+        x, y = (self.slice(each, low, width - low) for each in (x, y))
+        if op == "add" and (_is_flipped(a) or _is_flipped(b)):
+            # Yosys feeds a carry chain with its first term as it is, and reorders the terms of a sum.
+            x, y = (y, x) if _is_flipped(a) else (x, y)
+            upper = self._adder("sub", x, self.apply("not", y.width, y), borrow=1)
+        else:
+            upper = self._adder(op, x, y)
+        return self.join([self.slice(passed, 0, low), upper]) if low else upper
+
+    def _adder(self, op: str, x: Bits, y: Bits, borrow: int = 0) -> Bits:
+        """It has a spare low bit. Yosys would otherwise merge adders into one, of full adders at two LUTs a bit."""
+        delay = max(x.delay, y.delay) + delays.of_operation(op, x.width)
+        wider = self.join([self.literal(0, 1), x]), self.join([self.literal(borrow, 1), y])
+        return self.slice(self.apply(op, x.width + 1, *wider), 1, x.width)._replace(delay=delay)
+
+    def _below(self, x: Value, limit: Value, width: int) -> Bits:
+        """The bits below the limit's lowest one do not count."""
+        low, signed = min(limit.zeros, width - 1), min(x.range[0], limit.range[0]) < 0
+        a, b = (self.slice(self.bits(each, width), low, width - low) for each in (x, limit))
+        return a if limit.constant == 0 else self.apply("slt" if signed else "ult", 1, a, b)
 
     def _multiplexer(self, selector: Bits, cases: Sequence[Bits]) -> Bits:
         """A tree whose levels take two bits of the selector each, since a choice among four fills a LUT."""

@@ -9,11 +9,11 @@ behaves as one of the pipeline's own.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from ...design.model import delays
 from ..dataflow.circuit import Field
 from ..dataflow.effects import RamUse, StreamUse
 from ..dataflow.iteration import Iteration
 from ..dataflow.ranges import Value, full_range, width_of
-from . import delays
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ...design.model import delays
 from .. import tools
 from ..dataflow.circuit import Circuit, Field
 from ..dataflow.iteration import Iteration
 from ..dataflow.ranges import Value
 from ..unsupported import Unsupported
-from . import delays
 from .body import Bits, Body, is_shifts_and_adds
 from .channels import Channels, find_channels
+from .stages import Piece, pieces_of
 
 _MOST_ENTRIES_IN_LOGIC, _MOST_BITS_IN_LOGIC = 32, 1024
 _SLOW_OPERATIONS = ("mul", "div", "rem", "shl", "shr", "table")
@@ -64,11 +65,6 @@ class _Proc:
         self._circuit, self._period, self._kernel = circuit, period, kernel
         self.body, self.blocks = Body(circuit, kernel), dict[_Block, int]()
         self.states = [state for state in iteration.states if state.node in circuit.widths]
-        group_of = {node: number for number, group in enumerate(circuit.groups) for node in group}
-        self._seen_outside = circuit.results | set(circuit.next.values())
-        for node, operands in circuit.operands.items():
-            self._seen_outside.update(x for x in operands if group_of[x] != group_of[node])
-
         body, widths = self.body, ports.widths
         token = body.line("token", "literal(value=token)")
         for number, state in enumerate(self.states):
@@ -77,9 +73,13 @@ class _Proc:
         for channel, fields in ports.receives.items():
             both = body.line(f"(token, bits[{widths[channel]}])", f"receive({token}, channel={channel})")
             body.unpack(body.apply("tuple_index", widths[channel], text=f"{both}, index=1"), fields)
-        for group in circuit.groups:
-            if nodes := [node for node in group if node.operands and node not in body.wires]:
-                self._define(nodes, recurrence=len(group) > 1)
+        pieces = pieces_of(circuit, set(body.wires), period)
+        self._seen_outside = set(map(circuit.origin, (*circuit.results, *circuit.next.values())))
+        for piece in pieces:
+            self._seen_outside |= {x for node in piece.nodes for x in circuit.sources(node)}.difference(piece.nodes)
+        for piece in pieces:
+            if nodes := [node for node in piece.nodes if node.operands and node not in body.wires]:
+                self._define(nodes, piece)
         for channel, fields in ports.sends.items():
             body.line("token", f"send({token}, {body.pack(fields).name}, channel={channel})")
         for channel, condition in ports.gates.items():
@@ -91,14 +91,16 @@ class _Proc:
             body.line("()", f"next_value(param={own.name}, value={body.bits(state.next, own.width).name})")
         assert not body.parameters
 
-    def _define(self, nodes: Sequence[Value], recurrence: bool) -> None:
-        if recurrence or (nodes[0].op in _SLOW_OPERATIONS and not is_shifts_and_adds(nodes[0])):
+    def _define(self, nodes: Sequence[Value], piece: Piece) -> None:
+        is_recurrence = piece.is_alone and len(piece.nodes) > 1
+        is_indivisible = is_recurrence or any(map(_is_slow, nodes))
+        if is_indivisible or not piece.is_alone:
             apart = Body(self._circuit, self._kernel)
             for node in nodes:
                 apart.define(node)
             results = [(node, self._circuit.widths[node]) for node in nodes if node in self._seen_outside]
             result = apart.pack(results)
-            if result.delay > _SHARE_THAT_FILLS_A_STAGE * self._period:
+            if result.delay > (_SHARE_THAT_FILLS_A_STAGE if is_indivisible else 1) * self._period:
                 block = _Block(tuple(apart.parameters.values()), tuple(apart.lines), result)
                 arguments = [self.body.wires[node].name for node in apart.parameters]
                 text = ", ".join([*arguments, f"to_apply=block{self.blocks.setdefault(block, len(self.blocks))}"])
@@ -106,6 +108,10 @@ class _Proc:
                 return
         for node in nodes:
             self.body.define(node)
+
+
+def _is_slow(node: Value) -> bool:
+    return node.op in _SLOW_OPERATIONS and not is_shifts_and_adds(node)
 
 
 def _word_literal(value: int, width: int) -> str:

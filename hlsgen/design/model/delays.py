@@ -1,4 +1,4 @@
-"""The delay model.
+"""The delay model, by which the Verilog is pipelined and its latency estimated.
 
 XLS schedules by its model of the ASAP7 process, whose adders, multiplexers and gates stand in about the
 same proportion as an FPGA's. All delays here are in that model's picoseconds.
@@ -17,6 +17,8 @@ LUT_RAM = 130
 """The same for a RAM that is read with no clock."""
 MULTIPLIER = 480
 """A DSP block takes about as long for any width."""
+FURTHER_ADDER = 115
+"""What an adder takes after another in the same clock: their carries run side by side."""
 
 # An operation's delay at one bit, and what each doubling of its width adds.
 _OPERATIONS = {
@@ -31,7 +33,6 @@ _OPERATIONS = {
     "and": (23, 0),
     "or": (23, 0),
     "xor": (49, 0),
-    "sign_ext": (17, 0),
     "shll": (27, 48),
     "shrl": (27, 48),
     "shra": (60, 48),
@@ -50,6 +51,10 @@ def of_operation(name: str, width: int) -> float:
     """An estimate of what XLS will count, and more for what an FPGA is slow at."""
     first, doubling = _OPERATIONS.get(name, (0, 0))
     return first + doubling * log2(width)
+
+
+def after(earlier: float, own: float, follows_adder: bool) -> float:
+    return earlier + (min(own, FURTHER_ADDER) if follows_adder else own)
 
 
 def is_block_ram(depth: int, width: int) -> bool:
