@@ -8,6 +8,7 @@ for the RTL MVU of its dev branch at PE 16 and SIMD 8 under the same tools, and 
 
 import argparse
 import json
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -21,7 +22,7 @@ from da4ml.trace.ops import quantize, relu
 import hlsgen
 from hlsgen.report.text import columns, number
 from hlsgen.rtl.run.synthesis import area_of, clock_of, synthesize
-from hlsgen.rtl.verilog import Pins, Summary, Verilog
+from hlsgen.rtl.verilog import KernelModule, Pins, Summary, Verilog
 from hlsgen.store.contents import open_contents
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
@@ -96,12 +97,13 @@ def da4ml(layers, place):
     inputs, outputs = (int(np.sum(kifs)) for kifs in (logic.inp_kifs, logic.out_kifs))
     with tempfile.TemporaryDirectory() as name:
         RTLModel(pipeline, "peer", name).write()
-        sources = [path.read_text() for path in Path(name, "src").rglob("*.v") if "wrapper" not in path.name]
+        sources = [path.read_text() for path in Path(name, "src").rglob("*.v") if not re.search("wrapper|lookup", path.name)]
         ports = [Pins("x", True, {"TDATA": inputs}), Pins("y", False, {"TDATA": outputs})]
-        verilog = Verilog(Path(name), Summary("peer_top", False, ports, [], []), None)
+        kernel = KernelModule("peer", "peer", "peer", len(pipeline.solutions), [], [])
+        verilog = Verilog(Path(name), Summary("peer_top", False, ports, [kernel], []), None)
         verilog.path.write_text("\n".join([*sources, PEER_TOP.format(inputs=inputs, outputs=outputs)]))
         clock = clock_of(verilog) if place else {"mhz": None}
-        return area_of(verilog, "xcup") | clock | {"stages": len(pipeline.solutions)}
+        return area_of(verilog, "xcup") | clock | {"stages": kernel.stages}
 
 
 def unrolled_row(name, layers, place, remembered):
