@@ -11,6 +11,7 @@ import json
 import re
 import sys
 import tempfile
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,9 +27,10 @@ from hlsgen.rtl.verilog import KernelModule, Pins, Summary, Verilog
 from hlsgen.store.contents import open_contents
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
-from support import node, onnx_model, single  # noqa: E402
+from support import node, onnx_model, single
 
-PEER_TOP = """module peer_top (input wire ap_clk, input wire ap_rst_n, input wire [{inputs} - 1:0] x, input wire x_ap_vld,
+PEER_TOP = """module peer_top (input wire ap_clk, input wire ap_rst_n,
+    input wire [{inputs} - 1:0] x, input wire x_ap_vld,
     output wire [{outputs} - 1:0] y, output wire y_ap_vld);
     peer peer (.clk(ap_clk), .model_inp(x), .model_out(y));
     assign y_ap_vld = x_ap_vld;
@@ -46,7 +48,7 @@ class Layer(NamedTuple):
 def network(sizes, bits, zeros, by_element=False):
     """Each layer has a bias and a Relu. The inputs have 8 bits, or with `by_element` from none to 8."""
     rng, layers = np.random.default_rng(sizes), []
-    for at, (inputs, outputs) in enumerate(zip(sizes, sizes[1:], strict=False)):
+    for at, (inputs, outputs) in enumerate(pairwise(sizes)):
         signs, integers, fractions = (np.full(inputs, each) for each in (int(at == 0), 3 + (at > 0), 4))
         if by_element:
             integers, fractions = rng.integers(0, 4, inputs), rng.integers(-1, 5, inputs)
@@ -97,7 +99,9 @@ def da4ml(layers, place):
     inputs, outputs = (int(np.sum(kifs)) for kifs in (logic.inp_kifs, logic.out_kifs))
     with tempfile.TemporaryDirectory() as name:
         RTLModel(pipeline, "peer", name).write()
-        sources = [path.read_text() for path in Path(name, "src").rglob("*.v") if not re.search("wrapper|lookup", path.name)]
+        sources = [
+            path.read_text() for path in Path(name, "src").rglob("*.v") if not re.search("wrapper|lookup", path.name)
+        ]
         ports = [Pins("x", True, {"TDATA": inputs}), Pins("y", False, {"TDATA": outputs})]
         kernel = KernelModule("peer", "peer", "peer", len(pipeline.solutions), [], [])
         verilog = Verilog(Path(name), Summary("peer_top", False, ports, [kernel], []), None)
@@ -170,13 +174,17 @@ def main():
     remembered = json.loads(given.peer.read_text()) if given.peer and given.peer.exists() else {}
     sides = ["LUT", "FF", "stages", "MHz"]
     unrolled = [["unrolled", *sides, "da4ml: LUT", *sides[1:], "LUT ratio", "latency ratio"]]
-    unrolled += [unrolled_row(*case, not given.area_only, remembered) for case in UNROLLED.items() if given.word in case[0]]
+    unrolled += [
+        unrolled_row(*case, not given.area_only, remembered) for case in UNROLLED.items() if given.word in case[0]
+    ]
     if given.peer:
         given.peer.write_text(json.dumps(remembered))
     packed = [["folded", "LUT", "FF", "DSP", "FINN: LUT", "DSP", "LUT ratio", "DSP ratio"]]
     packed += [folded_row(name, bits) for bits in FINN if given.word in (name := f"128 x 32, folded, {bits} bits")]
     clocked = [["clock", "LUT", "FF", "DSP", "MHz", "slowest path"]]
-    clocked += [clocked_row(name, *case) for name, case in CLOCKED.items() if given.word in name and not given.area_only]
+    clocked += [
+        clocked_row(name, *case) for name, case in CLOCKED.items() if given.word in name and not given.area_only
+    ]
     print(*(columns(table) for table in (unrolled, packed, clocked) if table[1:]), __doc__, sep="\n\n")
 
 

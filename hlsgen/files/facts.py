@@ -6,6 +6,7 @@ from ..design.model.design import Design, Layer
 from ..design.model.fabric import Resources
 from ..design.model.parts import bits_in, multipliers_in, weight_bits_in
 from ..design.resources.estimate import estimate
+from ..design.resources.latency import latency_of
 from ..store.manifest import FORMAT_VERSION, ChannelFacts, LayerFacts, Manifest, MemoryFacts, TransferFacts
 
 
@@ -62,6 +63,7 @@ def describe(design: Design, fingerprint: str, typical: dict[str, tuple[float, f
         ChannelFacts(c.identifier, str(c.type), c.lanes, c.beats, c.beat_bits, names.get(c), held.get(c.identifier))
         for c in [*names, *design.inner_channels]
     ]
+    latency = None if options.streams else latency_of(design)
     windows = [feed.window for feed in design.settings.feeds] if design.settings else []
     return Manifest(
         FORMAT_VERSION,
@@ -73,4 +75,5 @@ def describe(design: Design, fingerprint: str, typical: dict[str, tuple[float, f
         typical,
         windows=windows,
         memory=_memory_facts(design),
+        latency=latency,
     )

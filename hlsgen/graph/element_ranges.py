@@ -17,7 +17,7 @@ from .network import Dense, Window
 from .node import Constant, Node, Op, in_order
 from .permute import Permute, Reshape
 
-_LONGEST_PATTERN = 1 << 16
+LONGEST_PATTERN = 1 << 16
 _MOST_BITS = 62
 """Past either, all elements get the node's range."""
 
@@ -61,7 +61,7 @@ def _worked_out(node: Node) -> Ranges | None:
     bits = max(signed_bits(x.low, x.high) for x in (node, *node.inputs))
     bits = max(bits, node.op.working_bits(node)) if isinstance(node.op, Elementwise) else bits
     length = math.lcm(*(len(each.low) for each in operands))
-    if bits > _MOST_BITS or length > _LONGEST_PATTERN:
+    if bits > _MOST_BITS or length > LONGEST_PATTERN:
         return None
     found = _ranges(node.op, node, *(each.repeated(length) for each in operands))
     if found is None:
@@ -83,7 +83,7 @@ def _ranges(op: Op, node: Node, *operands: Ranges) -> Ranges | None:
 @_ranges.register
 def _constant(op: Constant, node: Node) -> Ranges | None:
     first = next((axis for axis, size in enumerate(op.codes.shape) if size > 1), node.rank)
-    if math.prod(node.shape[first:]) > _LONGEST_PATTERN:
+    if math.prod(node.shape[first:]) > LONGEST_PATTERN:
         return None
     codes = np.broadcast_to(op.codes.reshape(op.codes.shape[first:]), node.shape[first:]).astype(np.int64).ravel()
     return Ranges(codes, codes, _low_zeros(codes))
@@ -96,7 +96,7 @@ def _reshape(op: Reshape, node: Node, x: Ranges) -> Ranges:
 
 @_ranges.register
 def _permute(op: Permute, node: Node, x: Ranges) -> Ranges | None:
-    if len(x.low) > 1 and node.size <= _LONGEST_PATTERN:
+    if len(x.low) > 1 and node.size <= LONGEST_PATTERN:
         return Ranges(
             *(op.evaluate(node, each.reshape(1, *node.inputs[0].shape)).ravel() for each in x.repeated(node.size))
         )
@@ -114,7 +114,7 @@ def _window(op: Window, node: Node, x: Ranges) -> Ranges:
 
 @_ranges.register
 def _dense(op: Dense, node: Node, x: Ranges) -> Ranges | None:
-    if op.weights.size > _LONGEST_PATTERN:
+    if op.weights.size > LONGEST_PATTERN:
         return None
     groups, _, inputs = op.weights.shape
     low, high, zeros = (each.reshape(groups, 1, inputs) for each in x.by_place(groups * inputs))

@@ -26,7 +26,7 @@ _CLOCKS_MEASURED, _FEWEST_FRAMES, _MOST_FRAMES = 200_000, 4, 64
 _INPUT_ADAPTERS = "unpack", "frame_packets", "frame_video"
 PARALLEL_NOTE = (
     "io_parallel has no loops to count. "
-    "The interval is what the tool is asked for, and only synthesis can give a latency."
+    "The interval is what the tool is asked for, and the latency is an estimate for this clock period."
 )
 
 
@@ -168,6 +168,7 @@ def make_report(contents: Contents, check: bool, stall_seed: int | None) -> Repo
     if slowest:
         slowest["bottleneck"] = True
     cycles_per_frame = _cycles_per_frame(manifest, measured)
+    latency = measured.latency if measured else manifest.latency
     written = {name for layer in facts for name in layer.outputs}
     written |= {register.identifier for register in manifest.registers if register.role == "output"}
     return Report(
@@ -182,7 +183,8 @@ def make_report(contents: Contents, check: bool, stall_seed: int | None) -> Repo
             "clock_period": options.clock_period,
             "frames_per_second": 1e9 / (options.clock_period * cycles_per_frame),
             "interval_cycles": slowest["cycles"] if slowest else manifest.interval,
-            "latency_cycles": measured and measured.latency,
+            "latency_cycles": latency,
+            "latency_ns": latency and latency * options.clock_period,
             "buffer_bits": sum(layer["buffer_bits"] for layer in layers),
             "fifo_bits": sum(fifo["bits"] for fifo in fifos),
             "multipliers": sum(each.multipliers for each in facts),

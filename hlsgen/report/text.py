@@ -34,7 +34,7 @@ def summary_table(figures: Mapping[str, Any]) -> Table:
         **(
             {"interval_cycles": "  of the slowest kernel", "latency_cycles": "latency, cycles"}
             if figures["call"]
-            else {}
+            else {"latency_cycles": "estimated latency, cycles", "latency_ns": "  in ns"}
         ),
         "frames_per_second": f"frames a second at {1000 / figures['clock_period']:.4g} MHz",
         "buffer_bits": "buffer bits",

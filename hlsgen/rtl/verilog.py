@@ -59,6 +59,8 @@ class Summary(msgspec.Struct, frozen=True):
     counts: list[str]
     """The pins of 16 bits that count bad frames."""
     memory: MemoryEnds | None
+    interval: int = 1
+    """In io_parallel, the clocks from one sample to the next. It is 1 unless multipliers are shared."""
 
 
 @dataclass(frozen=True)
@@ -128,13 +130,14 @@ def _build(contents: Contents, folder: Path) -> None:
             name = f"{top_name}_{identifier}_kernel"
             advance(0, layer)
             with about(f"kernel {layer!r}"):
-                iteration = translate(module, call.function, call.streams)
+                iteration = translate(module, call.function, call.streams, contents.manifest.interval)
                 pipeline = schedule(
                     iteration, name, identifier, options.clock_period, input_delays, not options.streams, folder
                 )
             own = list(pipeline.ports.streams.values())
             reads, writes = [x.name for x in own if x.is_input], [x.name for x in own if not x.is_input]
             kernels.append(KernelModule(identifier, name, f"{identifier}_kernel", pipeline.stages, reads, writes))
+            interval = contents.manifest.interval if pipeline.ports.banks else 1
             texts.append(pipeline.verilog)
             ends += own
             advance(1)
@@ -144,7 +147,7 @@ def _build(contents: Contents, folder: Path) -> None:
     _check_ends(top.depths, ends, inputs + given, outputs + counts + taken)
     signals = {end.name: end.signals for end in ends}
     ports = [Pins(name, name in inputs, signals[name]) for name in inputs + outputs]
-    summary = Summary(top_name, options.streams, ports, kernels, counts, memory)
+    summary = Summary(top_name, options.streams, ports, kernels, counts, memory, interval)
     verilog = Verilog(folder, summary, contents.manifest)
     fifos = [
         {"name": name, "width": sum(signals[name].values()), "depth": depth, "kind": _fifo_kind(name, depth, contents)}

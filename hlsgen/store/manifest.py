@@ -123,6 +123,8 @@ class Manifest(msgspec.Struct, frozen=True):
     """The model, its external weights, the file of options and the calibration samples. None before format 3."""
     windows: list[Window] = []
     """The registers of its parameters."""
+    latency: int | None = None
+    """In io_parallel, an estimate of the clocks from the inputs to the outputs. None before format 3."""
     memory: MemoryFacts | None = None
 
     @property

@@ -122,8 +122,6 @@ template <class TILE, int INPUT_FOLDS, int OUTPUT_FOLDS, int DISTANCE> struct fo
     bool has_vector = false, has_sums = false;
 
     NNET_INLINE bool replays() const { return OUTPUT_FOLDS > 1 && has_vector; }
-    // A shift register has to take back what it gives.
-    NNET_INLINE bool stores() const { return !replays() || !line_t::in_ram; }
 
     // Tells whether the sums are now complete.
     template <class ROW> NNET_INLINE bool add(const beat_t &x, const ROW &row) {

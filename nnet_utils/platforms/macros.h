@@ -150,6 +150,13 @@
         NNET_UNROLL(lane, line.ram_lanes) ram[line.slot.value][lane] = beat[(first) + lane];       \
         line.write(beat, first);                                                                   \
     }
+// Goes round several times with the same beats: keeps `beat` in the first round, and gives it back in the others.
+// A shift register has to take back what it gives.
+#define NNET_LINE_REPLAY(line, ram, beat, replays)                                                 \
+    {                                                                                              \
+        if (replays) NNET_LINE_READ(line, ram, beat)                                               \
+        if (!(replays) || !line.in_ram) NNET_LINE_WRITE(line, ram, beat, 0)                        \
+    }
 
 // ---- Tables that the host loads (blocks/loaded.h), on every platform
 

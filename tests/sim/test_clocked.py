@@ -96,10 +96,10 @@ def test_each_hardware_rule_fires_on_a_broken_kernel(tmp_path, old, new, rule):
         project.report(check=True)
 
 
-def test_io_parallel_has_an_interval_and_no_latency(tmp_path):
+def test_io_parallel_has_an_interval_and_no_timeline(tmp_path):
     report = hlsgen.convert(single(lambda x: x.T, (3, 5)), tmp_path, io_type="io_parallel").report()
     figures = report.to_dict()
-    assert (figures["interval_cycles"], figures["latency_cycles"], figures["buffer_bits"]) == (1, None, 0)
+    assert (figures["interval_cycles"], figures["latency_cycles"], figures["buffer_bits"]) == (1, 2, 0)
     assert [port["bits"] for port in figures["ports"]] == [240, 240]
     assert "interval asked" in str(report)
     assert "Timeline" not in report.to_html()

@@ -4,7 +4,9 @@ XLS schedules by its model of the ASAP7 process, whose adders, multiplexers and 
 same proportion as an FPGA's. All delays here are in that model's picoseconds.
 """
 
+from collections.abc import Sequence
 from math import log2
+from typing import NamedTuple
 
 MODEL = "asap7"
 _PER_NANOSECOND = 100
@@ -19,6 +21,11 @@ MULTIPLIER = 480
 """A DSP block takes about as long for any width."""
 FURTHER_ADDER = 115
 """What an adder takes after another in the same clock: their carries run side by side."""
+CLOCKS_AROUND_A_BANK = 3
+"""What shared multipliers take beyond a clock for each product."""
+INPUTS_OF_A_LUT = 6
+MOST_ENTRIES_IN_LOGIC = 32
+"""A longer table is a ROM, which takes a clock."""
 
 # An operation's delay at one bit, and what each doubling of its width adds.
 _OPERATIONS = {
@@ -53,8 +60,22 @@ def of_operation(name: str, width: int) -> float:
     return first + doubling * log2(width)
 
 
-def after(earlier: float, own: float, follows_adder: bool) -> float:
-    return earlier + (min(own, FURTHER_ADDER) if follows_adder else own)
+class Arrival(NamedTuple):
+    """When a value is ready: in which stage, and how late in it."""
+
+    stage: int = 0
+    delay: float = 0
+    has_adder: bool = False
+
+
+def after(operands: Sequence[Arrival], own: float, is_adder: bool, period: int) -> Arrival:
+    """An operation runs in the stage of its last operand if there is time, or else in the next."""
+    stage = max((each.stage for each in operands), default=0)
+    last = [each for each in operands if each.stage == stage] or [Arrival()]
+    delay = max(x.delay + (min(own, FURTHER_ADDER) if is_adder and x.has_adder else own) for x in last)
+    if delay > period and any(x.delay for x in last):
+        return Arrival(stage + 1, own, is_adder)
+    return Arrival(stage, delay, is_adder or any(each.has_adder for each in last))
 
 
 def is_block_ram(depth: int, width: int) -> bool:

@@ -46,6 +46,8 @@ class Epilogue:
     tables: dict[str, Rom] = field(default_factory=dict)
     rows: ConstantRows = UNIFORM
     arithmetic: tuple[Part, ...] = ()
+    path: tuple[Part, ...] = ()
+    """Those of them along the longest path."""
 
     @property
     def is_empty(self) -> bool:

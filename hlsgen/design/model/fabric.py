@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 _LUTS_PER_BRAM18 = 200
 _LUTS_PER_DSP = 150
 _BRAM18_PER_URAM = 16
+_MOST_PIPELINING = 2.5
+"""There every operation has a clock of its own."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,11 @@ class Fabric:
     lut_ram_shapes: tuple[tuple[int, int], ...]
     pads_rams: bool = False
     """Whether the tool takes a RAM's lanes, or its banks, only in powers of two."""
+    pipelining: float = 1
+    """The registers that pipelines take, over those at 5 ns."""
+
+    def at(self, clock_period: float) -> Fabric:
+        return replace(self, pipelining=min(5 / clock_period, _MOST_PIPELINING))
 
 
 _BRAM18_SHAPES = ((512, 36), (1024, 18), (2048, 9), (4096, 4), (8192, 2), (16384, 1))

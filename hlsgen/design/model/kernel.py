@@ -96,6 +96,10 @@ class Kernel:
         """Each memory, multiplier and larger piece of logic."""
         return []
 
+    def path(self) -> list[Part]:
+        """In io_parallel, the parts along its longest path."""
+        return []
+
     def schedule(self) -> Schedule:
         return Schedule.every_clock(self.trips, len(self.inputs))
 

@@ -22,9 +22,10 @@ _DEEPEST_FIFO_IN_LUTS = 64
 _MOST_TERMS_IN_ADDERS = 3
 _NARROWEST_PRODUCT_IN_DSP = 9
 
-LogicKind = Literal["adder", "comparator", "multiplexer", "counter", "register", "state"]
+LogicKind = Literal["adder", "offset", "comparator", "multiplexer", "counter", "register", "state"]
 _LUTS_AND_FFS_PER_BIT: dict[LogicKind, tuple[float, float]] = {
-    "adder": (1.0, 1.0),
+    "adder": (1.0, 0.6),
+    "offset": (0.3, 0.4),
     "comparator": (1.0, 1.0),
     "multiplexer": (0.65, 0.2),
     "counter": (3.0, 2.5),
@@ -137,6 +138,13 @@ class Multipliers:
     """If the firmware says so."""
     in_each_dsp: float = 1
 
+    @property
+    def adder_levels(self) -> int | None:
+        """If it is sure to be built of adders."""
+        if self.terms and self.terms <= _MOST_TERMS_IN_ADDERS:
+            return index_bits(self.terms)
+        return index_bits(min(self.bits)) if self.built_of == "lut" else None
+
     def resources(self, fabric: Fabric) -> Resources:
         (narrow, wide), (narrow_port, wide_port) = sorted(self.bits), fabric.multiplier_bits
         if self.terms and (self.terms <= _MOST_TERMS_IN_ADDERS or self.bits[1] > narrow_port + 1):
@@ -170,7 +178,8 @@ def constant_products(x_bits: int, constants: Iterable[int], copies: int = 1) ->
 class Logic:
     """`count` pieces of logic, each `bits` wide.
 
-    A register only passes values down the pipeline. State also chooses between its own value and a new one.
+    An offset is an adder of a constant. A register only passes values down the pipeline.
+    State also chooses between its own value and a new one.
     """
 
     kind: LogicKind
@@ -183,6 +192,8 @@ class Logic:
         bits, (luts, ffs) = self.bits * self.count, _LUTS_AND_FFS_PER_BIT[self.kind]
         if self.kind == "multiplexer":
             luts, ffs = luts * ceil_div(self.inputs - 1, 3), ffs * (self.inputs > 1)
+        if self.kind in ("adder", "offset", "comparator", "multiplexer"):
+            ffs *= fabric.pipelining
         return Resources(lut=round(bits * luts), ff=round(bits * ffs))
 
 
@@ -194,11 +205,14 @@ class Adders:
     logic_bits: int
     value_bits: int
     levels: int
+    widest: int
+    """The bits of its results."""
     products: int
     """The multipliers in whose place each stands."""
 
     def resources(self, fabric: Fabric) -> Resources:
-        return Resources(lut=self.logic_bits, ff=self.value_bits) * self.count
+        ffs = _LUTS_AND_FFS_PER_BIT["adder"][1] * fabric.pipelining
+        return Resources(lut=self.logic_bits, ff=round(self.value_bits * ffs)) * self.count
 
 
 Part = Memory | Multipliers | Logic | Adders

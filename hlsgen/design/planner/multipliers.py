@@ -1,8 +1,13 @@
 """Chooses what each product is built of: the cheapest, unless the part runs short of that."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
+
+from ...graph.node import Graph, Node
+from ...graph.used_elements import in_any_row, used_elements
+from ...types import Array
 from ..kernels.compute.methods import ProductKernel, Products
 from ..model.design import Design, Layer
 from ..model.fabric import Resources
@@ -15,8 +20,9 @@ from ..tradeoffs import LUTS_WORTH_A_DSP
 Choice = tuple[Layer, Resources]
 
 
-def with_multipliers(design: Design, part: str) -> Design:
-    choices = [_choices(layer, design) for layer in design.layers]
+def with_multipliers(design: Design, graph: Graph, part: str) -> Design:
+    patterns = used_elements(graph) if any(layer.kernel.folds for layer in design.layers) else {}
+    choices = [_choices(layer, design, patterns) for layer in design.layers]
     cheapest = replace(design, layers=tuple(own[0][0] for own in choices))
     if (device := find_device(part)) is None or all(len(own) == 1 for own in choices):
         return cheapest
@@ -28,12 +34,13 @@ def with_multipliers(design: Design, part: str) -> Design:
     return cheapest
 
 
-def _choices(layer: Layer, design: Design) -> list[Choice]:
+def _choices(layer: Layer, design: Design, patterns: Mapping[Node, Array]) -> list[Choice]:
     """The best first."""
     kernel, fabric = layer.kernel, design.target.fabric
     if not isinstance(kernel, ProductKernel):
         return [(layer, Resources())]
     products, options = kernel.products, design.options
+    used = in_any_row(patterns.get(products.node, np.ones(1, bool)), products.node.shape[-1])
     is_asked = options.target_cycles or options.reuse_factor or any(x.reuse_factor for x in options.layers.values())
 
     def rank(choice: tuple[Products, Resources]) -> tuple[bool, int]:
@@ -42,7 +49,7 @@ def _choices(layer: Layer, design: Design) -> list[Choice]:
         is_passed_over = not is_graph if products.shared_over == 1 else is_graph and bool(is_asked)
         return is_passed_over, resources.lut + LUTS_WORTH_A_DSP * resources.dsp
 
-    priced = [(each, resources_of(each.parts(), fabric)) for each in map(products.by, products.methods(fabric))]
+    priced = [(each, resources_of(each.parts(), fabric)) for each in map(products.by, products.methods(fabric, used))]
     return [(replace(layer, kernel=replace(kernel, products=each)), own) for each, own in sorted(priced, key=rank)]
 
 

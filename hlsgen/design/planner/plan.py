@@ -50,8 +50,9 @@ def plan_design(
     for message in design.warnings:
         warn(message)
     if device and excess(estimate(design, part).total, device.capacity):
-        folded_for = _folder(_after_passes(graph, options, design.placement), options, target)
-        warn(misfit(design, device, cache(lambda cycles: with_multipliers(folded_for(cycles), part))))
+        last = _after_passes(graph, options, design.placement)
+        folded_for = _folder(last, options, target)
+        warn(misfit(design, device, cache(lambda cycles: with_multipliers(folded_for(cycles), last, part))))
     return design
 
 
@@ -70,7 +71,8 @@ def _planned(
 ) -> Design:
     graph = _after_passes(model, options, placement)
     folded = _within_multipliers(graph, options, target) if options.max_multipliers else options
-    design = replace(with_multipliers(_kernels(graph, folded, target), part), options=options, placement=placement)
+    design = with_multipliers(_kernels(graph, folded, target), graph, part)
+    design = replace(design, options=options, placement=placement)
     for message in design.warnings:
         warn(message)
     slowest = max(design.layers, key=lambda layer: layer.trips)

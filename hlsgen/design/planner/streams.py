@@ -25,7 +25,7 @@ from ..model.units import Unit, fuse
 from ..tradeoffs import HOPELESS_RATE, STRETCH_CLOCKS, STRETCH_SHARE
 from .assembly import summary_of
 from .budgets import Budgets
-from .choose import Job, all_scores, best, cheapest, scores_until_ideal
+from .choose import Job, all_scores, best, cheapest, score, scores_until_ideal
 from .demands import Demands, Reader
 from .ports import port_layout
 from .wiring import Stream, Wiring
@@ -105,7 +105,8 @@ class _Planner:
         follower = self._demands.follower(unit)
         return unit.names + follower.names if follower else unit.names
 
-    def _setting(self, unit: Unit, offered: tuple[Layout, ...], folds: bool = False) -> Setting:
+    def _setting(self, unit: Unit, offered: tuple[Layout, ...], folds: bool = False, pace: int = 0) -> Setting:
+        """`pace` is the clocks over which its operand is spread, where that is known."""
         options, node, names = self._options, unit.result, self._option_names(unit)
         own_lanes, budget = self._wiring.option(names, "lanes"), self._budgets.clocks(node)
         own_reuse = self._wiring.option(names, "reuse_factor") if folds else None
@@ -120,7 +121,7 @@ class _Planner:
             target=self._target,
             offered=offered,
             wanted=wanted,
-            cycles=min(budget, max(leaving, stretched, *(layout.beats for layout in offered))),
+            cycles=min(budget, max(leaving, stretched, pace, *(layout.beats for layout in offered))),
             port_lanes=self._budgets.port_lanes(node),
             most_lanes=min(most_lanes, own_lanes or most_lanes),
             frames=None if options.free_running else options.frames_per_call,
@@ -149,12 +150,15 @@ class _Planner:
 
     def _choose(self, unit: Unit, operands: list[Stream]) -> Plan:
         node = unit.result
-        setting = self._setting(unit, tuple(stream.layout for stream in operands))
-        minds_latency = not (unit.is_elementwise and self._options.target_cycles)
+        pace = self._pace_of_sums(operands) if unit.is_elementwise else 0
+        setting = self._setting(unit, tuple(stream.layout for stream in operands), pace=pace)
+        minds_latency = not (unit.is_elementwise and (self._options.target_cycles or pace))
         job = Job(unit.operands, node, self._budgets.clocks(node), self._demands.feeds_port(node), minds_latency)
         if unit.is_elementwise:
             as_it_is = len(operands) == 1 and self._can_fuse_as_it_is(unit, operands[0])
-            return best(scores_until_ideal(Elementwise.plans_for(unit, setting, as_it_is), job, setting), job, setting)
+            plans = Elementwise.plans_for(unit, setting, as_it_is)
+            scores = [score(plan, job, setting) for plan in plans] if pace else scores_until_ideal(plans, job, setting)
+            return best(scores, job, setting)
         names = self._option_names(unit)
         forced = self._options.of_layer(names, "kernel") if isinstance(node.op, Permute) else None
         if forced and (scores := all_scores(job, setting, forced)):
@@ -166,6 +170,12 @@ class _Planner:
                 f"no kernel applies to {summary_of(unit)} with at most {setting.most_lanes} lane(s); raise `lanes`"
             )
         return best(scores, job, setting)
+
+    def _pace_of_sums(self, operands: list[Stream]) -> int:
+        """The clocks of a product that gives an operand with pauses between its beats, or else 0."""
+        writers = (self._wiring.writer_of(stream.channel) for stream in operands)
+        products = [writer.kernel for writer in writers if writer and writer.kernel.folds]
+        return max((kernel.trips for kernel in products if kernel.trips > kernel.output.number), default=0)
 
     def _can_fuse_as_it_is(self, unit: Unit, operand: Stream) -> bool:
         """A beat that is too wide for a stream never becomes one, if the layers run in the kernel that computes it."""

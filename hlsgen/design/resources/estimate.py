@@ -34,7 +34,7 @@ def estimate(design: Design, part: str) -> Estimate:
     for channel in design.inner_channels if design.options.streams else ():
         depth = design.depths.get(channel.identifier, FULL_RATE_DEPTH)
         channels[channel.identifier] = fifo_parts(depth, channel.beat_bits)
-    fabric, device = fabric_of(part, design.target.fabric), find_device(part)
+    fabric, device = fabric_of(part, design.target.fabric).at(design.options.clock_period), find_device(part)
     if device and device.capacity.uram:
         bind_to_ultra_ram([*layers.values(), *channels.values()], fabric, device.capacity)
     return Estimate(

@@ -93,6 +93,9 @@ def range_of(op: str, detail: Any, operands: Sequence[Range]) -> Range:
             return a[0] - b[1], a[1] - b[0]
         case "mul":
             return _span(*(x * y for x in a for y in b))
+        case "products":
+            each = [range_of("mul", None, pair) for pair in zip(operands[::2], operands[1::2], strict=True)]
+            return sum(low for low, _ in each), sum(high for _, high in each)
         case "shl":
             return _span(*(x << max(y, 0) for x in a for y in b))
         case "shr":

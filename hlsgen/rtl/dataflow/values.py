@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
+from ...design.model.delays import INPUTS_OF_A_LUT
 from .ranges import Range, Value, facts_of, full_range, intersection, range_of, refined_range, width_of
 
-INPUTS_OF_A_LUT = 6
 LARGEST_SELECTOR = 255
 _ALL_ZEROS = 128
 _LEVELS_OF_CHOICES = 64
@@ -56,7 +56,9 @@ def assuming(facts: Mapping[Value, bool], x: Value) -> Value:
 class Values:
     """Equal operations on equal operands are one node."""
 
-    def __init__(self) -> None:
+    def __init__(self, interval: int = 1) -> None:
+        """The interval is the clocks over which multipliers are shared."""
+        self.interval = interval
         self._nodes: dict[tuple[str, tuple[Value, ...], Any], Value] = {}
         self._rebuilt: dict[Value, dict[Value, Value]] = {}
         self.false, self.true = self.constant(0), self.constant(1)
@@ -109,6 +111,7 @@ class Values:
 
         Other terms may come from a state too, as those of a stored vector do. The total is the widest.
         """
+        terms = self._with_shared_products(terms) if self.interval > 1 else terms
         totals = sorted(filter(_is_carried, terms), key=lambda x: x.range[1] - x.range[0])[-1:]
         level = [x for x in terms if x.constant is None]
         for total in totals:
@@ -118,6 +121,14 @@ class Values:
         while len(level) > 1:
             level = [reduce(self.add, level[at : at + 2]) for at in range(0, len(level), 2)]
         return reduce(self.add, level + totals, self.false)
+
+    def _with_shared_products(self, terms: Sequence[Value]) -> list[Value]:
+        """As many products as one multiplier has clocks for become one node, whose operands are pairs of factors."""
+        factors = [x for term in terms if term.detail == "dsp" for x in term.operands]
+        shared = [factors[at : at + 2 * self.interval] for at in range(0, len(factors), 2 * self.interval)]
+        return [term for term in terms if term.detail != "dsp"] + [
+            self.make("products", *own) if len(own) > 2 else self.mul_in_dsps(*own) for own in shared
+        ]
 
     def sub(self, a: Value, b: Value) -> Value:
         if b.constant is not None:

@@ -19,15 +19,15 @@ _IGNORED_CALLS = ("hw_clock", "llvm.lifetime", "llvm.assume", "llvm.experimental
 _LOCAL_MEMORY = "it indexes a local array at run time; use NNET_SELECT, or make the array an NNET_RAM"
 
 
-def translate(module: Module, function: Function, streams: dict[str, str]) -> Iteration:
-    """`streams` names the function's parameters.
+def translate(module: Module, function: Function, streams: dict[str, str], interval: int = 1) -> Iteration:
+    """`streams` names the function's parameters, and an iteration starts at most once in `interval` clocks.
 
     Narrower states simplify the graph, which can narrow them again. So the translation is repeated.
     """
     before, loop = split_at_loop(function)
     ranges: dict[str, Range] = {}
     for _ in range(_MOST_ROUNDS):
-        iteration = _Translation(module, function, streams, ranges).iteration(before, loop)
+        iteration = _Translation(module, function, streams, ranges, Values(interval)).iteration(before, loop)
         found = {node.detail: range for node, range in reachable_ranges(iteration.states).items()}
         if found.items() <= ranges.items():
             break
@@ -73,9 +73,11 @@ class _Restart:
 
 
 class _Translation:
-    def __init__(self, module: Module, function: Function, streams: dict[str, str], ranges: dict[str, Range]) -> None:
+    def __init__(
+        self, module: Module, function: Function, streams: dict[str, str], ranges: dict[str, Range], values: Values
+    ) -> None:
         self._module, self._blocks, self._ranges = module, function.blocks, ranges
-        self._values, self._variables = Values(), function.variables
+        self._values, self._variables = values, function.variables
         self._effects, self._tables = Effects(self._values, streams), tables.Tables(self._values)
         self._numbers: dict[str, Value] = {}
         self._pointers: dict[str, Pointer] = {}

@@ -62,7 +62,7 @@ def find_banks(circuit: Circuit, interval: int) -> list[Bank]:
         if node.op == "products" or takes_multiplier(node, circuit):
             by_depth[depths[node]].append(node)
             depths[node] += 1
-    crowded = [nodes for nodes in by_depth.values() if sum(map(_terms, nodes)) > 1]
+    crowded = [nodes for nodes in by_depth.values() if len(nodes) > 1 or nodes[0].op == "products"]
     return [_bank(f"bank{at}", _queues(nodes, interval), circuit) for at, nodes in enumerate(crowded)]
 
 

@@ -7,7 +7,6 @@ from ...design.model import delays
 from ...design.numbers import signed_digits
 from ..dataflow.circuit import Circuit, Field
 from ..dataflow.ranges import Value, width_of, wrapped
-from ..dataflow.values import INPUTS_OF_A_LUT
 
 _MOST_SHIFTS_FOR_A_PRODUCT = 3
 _BITS_OF_A_MULTIPLIER = 18
@@ -25,6 +24,12 @@ def is_shifts_and_adds(node: Value) -> bool:
     if node.op != "mul" or node.detail == "dsp" or (factor := node.operands[1].constant) is None:
         return False
     return len(signed_digits(factor)) <= _MOST_SHIFTS_FOR_A_PRODUCT or factor.bit_length() > _BITS_OF_A_MULTIPLIER
+
+
+def takes_multiplier(node: Value, circuit: Circuit) -> bool:
+    if node.op != "mul" or node in circuit.wiring or is_shifts_and_adds(node):
+        return False
+    return sum(width_of(x.range) for x in node.operands) > delays.INPUTS_OF_A_LUT
 
 
 def _is_flipped(node: Value) -> bool:
@@ -98,7 +103,7 @@ class Body:
         if node.op == "mul":
             return self._product(node.operands[0], node.operands[1], width)
         if node.op in ("add", "sub"):
-            return self._sum(node.op, *node.operands, width)
+            return self._sum(node.op, node.operands[0], node.operands[1], width)
         if node.op in ("and", "or", "xor") and node in self._circuit.wiring:
             x, mask = (self.bits(*field) for field in needs)
             return self.apply(node.op, width, x, mask)._replace(delay=x.delay)
@@ -107,7 +112,7 @@ class Body:
         if node.op in ("div", "rem"):
             a, b = (self.bits(x, needed + 1) for x, needed in needs)
             return self.slice(self.apply("sdiv" if node.op == "div" else "smod", a.width, a, b), 0, width)
-        if node.op == "lt" and needs[0][1] > INPUTS_OF_A_LUT:
+        if node.op == "lt" and needs[0][1] > delays.INPUTS_OF_A_LUT:
             # On an FPGA this is a carry chain, and XLS would count a comparison as far quicker than that.
             a, b = (self.bits(x, needed + 1) for x, needed in needs)
             return self.slice(self.apply("sub", a.width, a, b), a.width - 1, 1)
@@ -178,7 +183,7 @@ class Body:
     def _product(self, a: Value, b: Value, width: int) -> Bits:
         """Only a large product is left to a multiplier."""
         x, y = (self.bits(node, min(width, self._circuit.widths[node])) for node in (a, b))
-        if x.width + y.width <= INPUTS_OF_A_LUT:
+        if x.width + y.width <= delays.INPUTS_OF_A_LUT:
             of_a, of_b = (
                 [wrapped(code, wire.width, node.range[0] < 0) for code in range(1 << wire.width)]
                 for node, wire in ((a, x), (b, y))

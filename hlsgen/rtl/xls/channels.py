@@ -14,6 +14,7 @@ from ..dataflow.circuit import Field
 from ..dataflow.effects import RamUse, StreamUse
 from ..dataflow.iteration import Iteration
 from ..dataflow.ranges import Value, full_range, width_of
+from .banks import Bank
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,7 @@ class Channels:
     streams: dict[str, StreamUse] = field(default_factory=dict)
     rams: list[RamPort] = field(default_factory=list)
     roms: list[RomPort] = field(default_factory=list)
+    banks: list[Bank] = field(default_factory=list)
     clashes: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -78,6 +80,13 @@ class Channels:
         self.same_stage(f"{channel}_address", f"{channel}_load")
         self.ties.append((f"{channel}_address", f"{channel}_word", 1, 1))
         self.delays[f"{channel}_word"] = delays.BLOCK_RAM if slow else 0
+
+    def add_bank(self, bank: Bank, always: Value) -> None:
+        operands, sums, start = (f"{bank.channel}_{name}" for name in ("operands", "sums", "start"))
+        self.sends[operands], self.receives[sums], self.gates[start] = bank.operands, bank.results, always
+        self.same_stage(operands, start)
+        self.ties.append((operands, sums, bank.latency, bank.latency))
+        self.banks.append(bank)
 
     def add_rom(self, columns: Sequence[Field], always: Value) -> None:
         """The columns are tables with one address."""

@@ -12,11 +12,12 @@ from ..dataflow.circuit import Circuit, Field
 from ..dataflow.iteration import Iteration
 from ..dataflow.ranges import Value
 from ..unsupported import Unsupported
+from .banks import find_banks
 from .body import Bits, Body, is_shifts_and_adds
 from .channels import Channels, find_channels
 from .stages import Piece, pieces_of
 
-_MOST_ENTRIES_IN_LOGIC, _MOST_BITS_IN_LOGIC = 32, 1024
+_MOST_BITS_IN_LOGIC = 1024
 _SLOW_OPERATIONS = ("mul", "div", "rem", "shl", "shr", "table")
 _ROOM_BESIDE_A_BLOCK = 20
 _SHARE_THAT_FILLS_A_STAGE = 0.85
@@ -56,7 +57,7 @@ def _add_roms(ports: Channels, circuit: Circuit, always: Value) -> None:
             by_address.setdefault(node.operands[0], []).append((node, circuit.widths[node]))
     for columns in by_address.values():
         entries = max(len(table.detail) for table, _ in columns)
-        if entries > _MOST_ENTRIES_IN_LOGIC or entries * sum(width for _, width in columns) > _MOST_BITS_IN_LOGIC:
+        if entries > delays.MOST_ENTRIES_IN_LOGIC or entries * sum(width for _, width in columns) > _MOST_BITS_IN_LOGIC:
             ports.add_rom(columns, always)
 
 
@@ -152,6 +153,8 @@ def schedule(
             "so it cannot run at II=1; take addresses from counters"
         )
     _add_roms(ports, circuit, iteration.values.true)
+    for bank in find_banks(circuit, iteration.values.interval) if iteration.values.interval > 1 else ():
+        ports.add_bank(bank, iteration.values.true)
     proc = _Proc(iteration, ports, circuit, period, kernel)
     states = [(proc.body.wires[x.node], x.initial % (1 << circuit.widths[x.node])) for x in proc.states]
     text = tools.render("xls/proc.ir", name=name, ports=ports, blocks=proc.blocks, states=states, lines=proc.body.lines)

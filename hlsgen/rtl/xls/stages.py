@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import networkx as nx
 
-from ...design.model import delays
+from ...design.model.delays import Arrival, after
 from ..dataflow.circuit import Circuit
 from ..dataflow.ranges import Value
 from .body import Body
@@ -22,15 +22,9 @@ class Piece(NamedTuple):
     """Whether it is a recurrence, or one node that a memory delivers or that is slower than the clock."""
 
 
-class _Arrival(NamedTuple):
-    stage: int
-    delay: float
-    has_adder: bool = False
-
-
 def pieces_of(circuit: Circuit, delivered: Container[Value], period: int) -> list[Piece]:
     """Each comes after those that it depends on. Wiring is in none, since it is laid where it is used."""
-    arrivals, alone, together = dict[Value, _Arrival](), list[list[Value]](), nx.Graph()
+    arrivals, alone, together = dict[Value, Arrival](), list[list[Value]](), nx.Graph()
     for group in circuit.groups:
         node = group[0]
         if node in circuit.wiring or node.op == "constant":
@@ -40,10 +34,10 @@ def pieces_of(circuit: Circuit, delivered: Container[Value], period: int) -> lis
         own = _own_delay(circuit, node) if is_logic else inf
         if own > period:
             stage = max((each.stage for each in sources.values()), default=-1) + 1
-            arrivals |= dict.fromkeys(group, _Arrival(stage, inf))
+            arrivals |= dict.fromkeys(group, Arrival(stage, inf))
             alone.append(group)
         else:
-            arrival = arrivals[node] = _after(list(sources.values()), own, node.op in ("add", "sub"), period)
+            arrival = arrivals[node] = after(list(sources.values()), own, node.op in ("add", "sub"), period)
             together.add_node(node)
             together.add_edges_from((x, node) for x, each in sources.items() if each.stage == arrival.stage)
     pieces = [Piece(group, True) for group in alone]
@@ -55,13 +49,3 @@ def _own_delay(circuit: Circuit, node: Value) -> float:
     body = Body(circuit, "")
     body.define(node)
     return body.wires[node].delay
-
-
-def _after(sources: list[_Arrival], own: float, is_adder: bool, period: int) -> _Arrival:
-    """In the stage of its last operand if there is time, or else in the next."""
-    stage = max((each.stage for each in sources), default=0)
-    last = [each for each in sources if each.stage == stage]
-    delay = max((delays.after(x.delay, own, is_adder and x.has_adder) for x in last), default=own)
-    if delay > period:
-        return _Arrival(stage + 1, own, is_adder)
-    return _Arrival(stage, delay, is_adder or any(each.has_adder for each in last))

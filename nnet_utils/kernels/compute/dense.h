@@ -31,13 +31,11 @@ template <class CFG, class OUT, class IN> NNET_KERNEL void dense(OUT &out, IN &i
         NNET_DISTANCE(ram, CFG::distance)
         if (result.ready()) {
             typename product_t::beat_t x;
-            if (product.replays()) {
-                NNET_LINE_READ(product.vector, ram, x)
-            } else {
+            if (!product.replays()) {
                 if (!arrived(in)) continue;
                 x = in.read();
             }
-            if (product.stores()) NNET_LINE_WRITE(product.vector, ram, x, 0)
+            NNET_LINE_REPLAY(product.vector, ram, x, product.replays())
             if (product.add(x, row.value)) result.put(out, product.sums);
             row.advance();
         }

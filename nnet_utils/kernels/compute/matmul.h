@@ -79,11 +79,10 @@ NNET_KERNEL void matmul(OUT &out, VECTORS &vectors, MATRICES &matrices) {
         progress read, written;
         typename state_t::product_t::beat_t x;
         if (self.flow.may_read() && (self.product.replays() || vectors.read_nb(x))) {
-            if (self.product.replays()) NNET_LINE_READ(self.product.vector, line_ram, x)
             NNET_UNROLL(i, tile::inputs) {
                 if (i >= CFG::last_inputs && self.product.vector.slot.is_last()) x[i] = make<typename tile::data_t>(0);
             }
-            if (self.product.stores()) NNET_LINE_WRITE(self.product.vector, line_ram, x, 0)
+            NNET_LINE_REPLAY(self.product.vector, line_ram, x, self.product.replays())
             const int address = self.reader.address();
             typename tile::weights_t word, weights;
             NNET_UNROLL(i, tile::size) word[i] = ram[address][i];

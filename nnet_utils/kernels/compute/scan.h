@@ -1,10 +1,9 @@
 // A recurrent layer. In each step the units' first states, as a vector, are multiplied by the weights, and the
 // cell turns each unit's sums, states and given values into its next states.
 //
-// The states lie in RAMs with two halves, which swap roles from step to step. A sequence goes through three phases:
-//   loading     takes the states with which it starts, some units a clock
-//   computing   works out a step's next states, some units every few clocks
-//   resting     after each of those, for the dependence distance, so that a tool may pipeline the product and the cell
+// The states lie in RAMs with two halves: a step reads one and fills the other, and then they swap roles. Loading the
+// states with which a sequence starts fills a half too. After each filling the kernel rests for the dependence distance,
+// so that a tool may pipeline the product and the cell. So a sequence is: load, rest, step, rest, ..., step, rest.
 //
 //   CFG::trips, epilogue   as in elementwise.h
 //   CFG::tile              the product with the weights: see blocks/products.h. Its outputs are by unit and gate.
@@ -46,11 +45,12 @@ template <class CFG> struct scan_state {
     counter<input_folds> input_fold, next_word;
     counter<unit_folds> unit_fold;
     counter<pieces> next_piece;
-    counter<CFG::steps + 1> step; // with the loading
-    counter<CFG::distance - 1> rest;
-    bool computing = false, resting = false, has_sums = false;
+    counter<CFG::steps + 1> filling; // the loading, and then each step
+    counter<CFG::distance - 1> rested;
+    bool is_resting = false, has_states = false, has_sums = false;
     bool half = false; // of the RAMs, that this step reads
 
+    NNET_INLINE void rest() { is_resting = !rested.advance(); }
     NNET_INLINE int to_read(int word) const { return 2 * word + half; }
     NNET_INLINE int to_write(int word) const { return 2 * word + !half; }
 
@@ -62,8 +62,13 @@ template <class CFG> struct scan_state {
 
     NNET_INLINE void go_to_next_units() {
         if (next_piece.advance()) next_word.advance();
-        resting = unit_fold.advance();
-        if (resting) half = !half, computing = !step.advance();
+        const bool half_is_full = unit_fold.advance();
+        is_resting = half_is_full;
+        if (half_is_full) {
+            const bool sequence_ends = filling.advance();
+            has_states = !sequence_ends;
+            half = !half;
+        }
     }
 };
 
@@ -84,21 +89,23 @@ template <class CFG, class OUT, class IN, class START> NNET_KERNEL void scan(OUT
         NNET_PIPELINE
         NNET_DISTANCE(state_ram, CFG::distance)
         NNET_DISTANCE(vector_ram, CFG::distance)
-        if (result.ready() && self.resting) {
-            self.resting = !self.rest.advance();
-        } else if (result.ready()) {
-            const bool loads = !self.computing, ends_sums = self.computing && self.input_fold.is_last();
-            if ((loads && !arrived(start)) || (ends_sums && !arrived(in))) continue;
-
-            registers<state_t, states> next;
-            if (loads) {
-                take_states<state_t, units, CFG::states, CFG::states>(next, 0, start.read(), 0);
-            } else {
-                registers<vector_t, inputs> x;
-                NNET_UNROLL(i, inputs) x[i] = vector_ram[self.to_read(self.input_fold.value)][i];
-                self.add_products(x);
-            }
-            if (ends_sums) {
+        registers<state_t, states> next; // of some units
+        bool has_next = false;
+        if (!result.ready()) {
+            // The outlet is still sending.
+        } else if (self.is_resting) {
+            self.rest();
+        } else if (!self.has_states) {
+            if (!arrived(start)) continue;
+            take_states<state_t, units, CFG::states, CFG::states>(next, 0, start.read(), 0);
+            has_next = true;
+        } else {
+            has_next = self.input_fold.is_last(); // the cell runs once these units' sums are complete
+            if (has_next && !arrived(in)) continue;
+            registers<vector_t, inputs> x;
+            NNET_UNROLL(i, inputs) x[i] = vector_ram[self.to_read(self.input_fold.value)][i];
+            self.add_products(x);
+            if (has_next) {
                 registers<state_t, states> now;
                 NNET_UNROLL(i, states) now[i] = state_ram[self.to_read(self.unit_fold.value)][i];
                 CFG::cell::apply(next, self.unit_fold.value, in.read(), self.sums, now);
@@ -106,14 +113,14 @@ template <class CFG, class OUT, class IN, class START> NNET_KERNEL void scan(OUT
                 take_states<typename CFG::shown_t, units, CFG::shown, CFG::states>(shown, 0, next, 0);
                 result.put(out, shown);
             }
-            if (loads || ends_sums) {
-                NNET_UNROLL(i, states) state_ram[self.to_write(self.unit_fold.value)][i] = next[i];
-                const int word = self.to_write(self.next_word.value);
-                NNET_SELECT(p, control_t::pieces, self.next_piece.value) {
-                    NNET_UNROLL(i, units) vector_ram[word][p * units + i] = make<vector_t>(code(next[i * CFG::states]));
-                }
-                self.go_to_next_units();
+        }
+        if (has_next) {
+            NNET_UNROLL(i, states) state_ram[self.to_write(self.unit_fold.value)][i] = next[i];
+            const int word = self.to_write(self.next_word.value);
+            NNET_SELECT(p, control_t::pieces, self.next_piece.value) {
+                NNET_UNROLL(i, units) vector_ram[word][p * units + i] = make<vector_t>(code(next[i * CFG::states]));
             }
+            self.go_to_next_units();
         }
         result.send(out);
         left.spend();

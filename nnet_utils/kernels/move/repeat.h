@@ -41,13 +41,11 @@ template <class CFG, class OUT, class IN> NNET_KERNEL void repeat(OUT &out, IN &
         NNET_DISTANCE(ram, CFG::distance)
         if (result.ready()) {
             registers<typename CFG::data_t, CFG::epilogue::lanes> beat;
-            if (self.replays) {
-                NNET_LINE_READ(self.kept, ram, beat)
-            } else {
+            if (!self.replays) {
                 if (!arrived(in)) continue;
                 beat = in.read();
             }
-            if (!self.replays || !self.kept.in_ram) NNET_LINE_WRITE(self.kept, ram, beat, 0)
+            NNET_LINE_REPLAY(self.kept, ram, beat, self.replays)
             result.put(out, beat);
             self.advance();
         }

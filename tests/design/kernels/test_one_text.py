@@ -104,8 +104,8 @@ BREAKS = {
     "repeat": (
         lambda: single(lambda x: x.take([0, 0, 1, 2, 2], 0), (3, 9)),
         {"lanes": 1},
-        "ram, beat, 0)",
-        "ram, decltype(beat)(cleared), 0)",
+        "ram, beat, self.replays)",
+        "ram, beat, false)",
     ),
     "scan": (recurrent, {}, "= make<vector_t>(code(next[i * CFG::states]))", "= make<vector_t>(0)"),
     "shuffle": (

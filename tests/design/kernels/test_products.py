@@ -5,43 +5,15 @@ import itertools
 import numpy as np
 import pytest
 from support import node, onnx_model, planned, single
+from support.products import check, extremes, products_model
 
 import hlsgen
 from hlsgen.design.kernels.adders.graph import Input, adder_graph
 from hlsgen.design.resources.estimate import estimate
 from hlsgen.frontends.read import read
 from hlsgen.graph.element_ranges import element_ranges
-from hlsgen.types import parse_type
 
 RNG = np.random.default_rng(26)
-
-
-def extremes(type, shape, count=40):
-    """Samples of which the first are all lowest and all highest, and many others mix the two."""
-    type = parse_type(type)
-    x = RNG.integers(type.low, type.high, (count, *shape), endpoint=True)
-    x[: count // 2] = RNG.choice([type.low, type.high], (count // 2, *shape))
-    x[0], x[1] = type.low, type.high
-    return x
-
-
-def products_model(cases):
-    """Each case is the type of a vector, and a matrix or the type and shape of one. Also gives samples and results."""
-    inputs, outputs, samples, expected = [], {}, {}, {}
-    for at, (type, matrix) in enumerate(cases):
-        values = matrix
-        if isinstance(matrix, tuple):
-            values = samples[f"w{at}"] = RNG.permutation(extremes(*matrix))
-            inputs.append(matrix := hlsgen.Input(f"w{at}", matrix[1], matrix[0]))
-        samples[f"x{at}"] = extremes(type, (2, matrix.shape[0]))
-        inputs.append(hlsgen.Input(f"x{at}", (2, matrix.shape[0]), type))
-        outputs[f"y{at}"], expected[f"y{at}"] = inputs[-1] @ matrix, samples[f"x{at}"] @ values
-    return hlsgen.Model(inputs, outputs), samples, expected
-
-
-def check(project, samples, expected, **how):
-    for name, got in project.predict(samples, **how).items():
-        np.testing.assert_array_equal(got, expected[name], name)
 
 
 def totals(design, part="xcvu13p"):
@@ -118,6 +90,22 @@ def test_widths_for_each_element_reach_the_adders(tmp_path, overflow):
     hlsgen.convert(model, tmp_path, **options).verify(extremes("int10", (1, 5)).astype("f4") / 32, tolerance=0)
 
 
+def test_a_sum_that_nothing_needs_takes_no_adder(tmp_path):
+    """The first is always cut off, but would pass if it were taken for zero. The next layer ignores the second."""
+    first, second = np.array([[-3, 5, 7], [-5, 3, 9]]), np.array([[3, 1], [0, 0], [1, 5]])
+
+    def layers(x):
+        return ((x + 4) @ first + 20).clip(0, None) @ second
+
+    assert [each.term is None for each in dense_of(planned(single(layers, (2,), "uint4"))).method.graph.outputs] == [
+        1,
+        1,
+        0,
+    ]
+    x = extremes("uint4", (2,))
+    np.testing.assert_array_equal(hlsgen.convert(single(layers, (2,), "uint4"), tmp_path).predict(x), layers(x))
+
+
 def packed_cases():
     pairs = [("int4", "int4"), ("uint4", "int4"), ("int8", "int8"), ("uint8", "uint8"), ("int3", "uint5")]
     pairs += [("uint2", "int2"), ("int16", "int4"), ("uint1", "int7")]
@@ -156,6 +144,15 @@ def test_multiplier_is_obeyed(tmp_path, multiplier, reuse_factor, dsps):
     project = hlsgen.convert(single(lambda x: x @ weights, (6,)), tmp_path, layers=layers)
     np.testing.assert_array_equal(project.predict(x), x @ weights)
     assert project.report().to_dict()["resources"]["dsp"] == dsps
+
+
+def test_what_follows_a_sum_is_folded_as_far_as_its_rate_allows(tmp_path):
+    weights, gains = RNG.integers(-7, 8, (18, 16)), RNG.integers(1000, 9000, 16)
+    model = single(lambda x: (x @ weights).named("sums") * gains, (8, 18), "int8")
+    project = hlsgen.convert(model, tmp_path, layers={"sums": {"simd": 1, "pe": 16}}, free_running=True)
+    x, report = extremes("int8", (8, 18)), project.report().to_dict()
+    np.testing.assert_array_equal(project.predict(x), x @ weights * gains)
+    assert (report["multipliers"], report["cycles_per_frame"]) == (16 + 1, 8 * 18)
 
 
 def test_options_that_cannot_hold_are_told():

@@ -20,7 +20,7 @@ from ...model.kernel import Kernel
 from ...model.parts import Adders, Logic, Memory, Multipliers, Part
 from ...numbers import ceil_div, index_bits
 from ..adders.code import bits_needed, function_of
-from ..adders.graph import AdderGraph, Input, adder_graph
+from ..adders.graph import AdderGraph, Input, Output, adder_graph
 from ..blocks.delay import line_parts
 from ..blocks.products import is_bipolar, product_type, product_with, product_with_tensor
 from .folding import Folding, shared
@@ -82,15 +82,15 @@ class Products:
     def method(self) -> Method:
         return self.chosen or self._plain
 
-    def methods(self, fabric: Fabric) -> Iterator[Method]:
-        """Those that `multiplier` allows."""
+    def methods(self, fabric: Fabric, used: Array) -> Iterator[Method]:
+        """Those that `multiplier` allows. `used` tells for each output of the node whether anything depends on it."""
         is_built_in = self._weights is not None and len(self._weights) == 1
         if self.multiplier == "dsp" or (self._needs_multipliers and self.multiplier != "lut"):
             yield self._in_dsps(fabric)
         is_long_to_solve = self.shared_over > 1 and math.prod(self.folding) > _MOST_WEIGHTS_ON_TRIAL
         if self.multiplier == "dsp" or (is_long_to_solve and self._needs_multipliers and self.multiplier != "lut"):
             return
-        if is_built_in and (graph := self._by_adders()):
+        if is_built_in and (graph := self._by_adders(used)):
             yield graph
         else:
             yield self._term_by_term("in_luts") if self._needs_multipliers else self._plain
@@ -104,6 +104,22 @@ class Products:
     def parts(self) -> list[Part]:
         copies = [x if isinstance(x, Memory) else replace(x, count=x.count * self.copies) for x in self.method.parts]
         return shared(copies, self.shared_over)
+
+    def path(self) -> list[Part]:
+        if self.method.graph:
+            return [part for part in self.method.parts if isinstance(part, Adders)]
+        multipliers = [part for part in self.method.parts if isinstance(part, Multipliers)][:1]
+        terms = ceil_div(self.folding.inputs, self.shared_over if self._is_shared else 1)
+        return [
+            *(replace(x, count=x.count * self.copies) for x in multipliers),
+            *[Logic("adder", self.node.type.width)] * index_bits(terms),
+        ]
+
+    @property
+    def _is_shared(self) -> bool:
+        return self.shared_over > 1 and any(
+            isinstance(x, Multipliers) and x.built_of == "dsp" for x in self.method.parts
+        )
 
     def folded_parts(self, output_folds: int, input_folds: int, distance: int) -> list[Part]:
         """With what `folded_product` adds: the vector that is used again, and the running sums."""
@@ -189,7 +205,7 @@ class Products:
         ]
         return self._with_sums(spelling, parts, self._weights, step + 1)
 
-    def _by_adders(self) -> Method | None:
+    def _by_adders(self, used: Array) -> Method | None:
         """None if its values would pass 64 bits."""
         x, weights = self.node.inputs[0], self._weights
         assert weights is not None
@@ -197,11 +213,15 @@ class Products:
             return None
         ranges = element_ranges(x).by_place(self.folding.input_lanes)
         inputs = [Input(-1, 1, 1)] * len(ranges.low) if is_bipolar(x) else map(Input, *(a.tolist() for a in ranges))
-        graph = adder_graph(weights.reshape(self.folding), tuple(inputs))
+        graph = adder_graph(weights.reshape(self.folding) * used.reshape(*self.folding[:2], 1), tuple(inputs))
+        if not used.all():
+            stand_ins = element_ranges(self.node).by_place(len(used)).low.tolist()
+            outputs = zip(graph.outputs, used, stand_ins, strict=True)
+            graph = replace(graph, outputs=[own if is_used else Output(None, low) for own, is_used, low in outputs])
         if bits_needed(graph) > 64:
             return None
         replaced = sum(part.count for part in self._plain.parts if isinstance(part, Multipliers))
-        adders = Adders(1, graph.logic_bits, graph.value_bits, graph.levels, replaced)
+        adders = Adders(1, graph.logic_bits, graph.value_bits, graph.levels, self.node.type.width, replaced)
         return Method("by_adders", (Rom(weights).memory(), adders), graph=graph)
 
 
@@ -211,6 +231,9 @@ class ProductKernel(Kernel):
 
     sets_pace = True
     folds = True
+
+    def path(self) -> list[Part]:
+        return self.products.path()
 
     @property
     def least_bits(self) -> None:

@@ -110,6 +110,11 @@ class Reduce(Kernel):
             Logic("multiplexer", self._value_bits, updates),
         ]
 
+    def path(self) -> list[Part]:
+        """A tree of what `parts` ends with."""
+        level = self.parts()[-1 if self.sizes.operation == _SUM else -2 :]
+        return level * index_bits(self.sizes.taps)
+
     def schedule(self) -> Schedule:
         clocks = np.arange(self.trips)
         return Schedule(self.trips, (clocks,), clocks.reshape(-1, self.sizes.steps, self.sizes.open)[:, -1].ravel())

@@ -136,6 +136,9 @@ class Scan(ProductKernel):
         counters = Logic("counter", 2 * index_bits(unit_folds * input_folds) + index_bits(self.trips))
         return [*arithmetic, states, vector, Memory("registers", 1, sum_bits), Logic("adder", sum_bits), counters]
 
+    def path(self) -> list[Part]:
+        return (self.products.path() + self._lane.path_to(self.cell.results)) * self.node.shape[1]
+
     def schedule(self) -> Schedule:
         (unit_folds, input_folds), rest = self._folds, self.distance - 1
         sequences = np.arange(self.sequences)[:, None] * (self.trips // self.sequences)

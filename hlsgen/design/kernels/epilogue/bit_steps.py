@@ -81,7 +81,7 @@ def _cast_each(op: CastEach, node: Node, lane: Lane, bits: int) -> str:
         step = lane.let(step, bits)
         x = lane.let(f"nnet::round_to_step<nnet::{op.rounding}, {integer}>({x}, {step})", bits)
         if op.rounding != "TRN":
-            lane.uses("adder", node.type.width)
+            lane.uses("offset", node.type.width)
     if op.wraps:
         fitted = f"nnet::wrap_into<{integer}>({x}, {low}, {high})"
     else:

@@ -17,7 +17,7 @@ from ...model.constant_rows import UNIFORM, ConstantRows
 from ...model.epilogue import Epilogue, Statement
 from ...model.layout import Layout
 from ...model.literals import literal
-from ...model.parts import Logic, LogicKind, Part
+from ...model.parts import Logic, LogicKind, Memory, Multipliers, Part
 from ...model.units import Unit, pattern_of
 
 
@@ -40,11 +40,19 @@ def plan_epilogue(unit: Unit, layout: Layout, frames: int = 1) -> Epilogue | Non
         tables=lane.tables,
         rows=rows,
         arithmetic=tuple(lane.parts),
+        path=tuple(lane.path_to([unit.result])),
     )
 
 
 def code_bits(node: Node) -> int:
     return signed_bits(node.low, node.high)
+
+
+def _in_series(parts: list[Part]) -> list[Part]:
+    """A step's multipliers lie side by side, one for each constant, and a table with one row is wiring."""
+    multipliers = [part for part in parts if isinstance(part, Multipliers)]
+    others = [x for x in parts if isinstance(x, Logic) or (isinstance(x, Memory) and x.depth > 1)]
+    return [*sorted(multipliers, key=lambda part: part.terms or 0)[-1:], *others]
 
 
 class Lane:
@@ -58,6 +66,11 @@ class Lane:
         self.tables: dict[str, Rom] = {}
         self.parts: list[Part] = []
         self._names: dict[Node, str] = {}
+        self._paths: dict[Node, list[Part]] = {}
+
+    def path_to(self, nodes: Iterable[Node]) -> list[Part]:
+        """The longest chain of parts."""
+        return max((self._paths.get(before_reshapes(x), []) for x in nodes), key=len, default=[])
 
     def let(self, value: str, bits: int, remark: str = "") -> str:
         name = f"v{len(self.statements)}"
@@ -76,8 +89,9 @@ class Lane:
         for node in nodes:
             if not isinstance(node.op, Constant):
                 assert isinstance(node.op, Elementwise)
-                bits = node.op.working_bits(node)
+                bits, known = node.op.working_bits(node), len(self.parts)
                 self.define(node, expression(node.op, node, self, bits), bits, f"{as_text(node.names[0])}: {node.type}")
+                self._paths[node] = self.path_to(node.inputs) + _in_series(self.parts[known:])
 
     def code_of(self, result: Node) -> str:
         """As an expression of at most 64 bits."""
@@ -95,6 +109,10 @@ class Lane:
             plain, has_type = self.entry(self.by_row(x, x.op.codes)[..., 0]), bits <= 32
         typed = plain if has_type else f"({integer.text}){plain}"
         return f"nnet::shift_up<{shift}, {integer.text}>({typed})" if shift else typed
+
+    def is_built_in(self, x: Node) -> bool:
+        """Whether it is a constant of which each lane has only one."""
+        return isinstance(x.op, Constant) and len(self.by_row(x, x.op.codes)) == 1
 
     def by_row(self, node: Node, constants: Array, depth: int = 1) -> Array:
         """Constants that broadcast against the node, `depth` for each element, by row, lane and depth."""

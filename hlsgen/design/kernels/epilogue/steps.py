@@ -20,7 +20,7 @@ def _binary(op: Binary, node: Node, lane: Lane, bits: int) -> str:
         return _product(node, lane, bits)
     a, b = (lane.value(x, bits, shift) for x, shift in zip(node.inputs, op.shifts(*node.inputs), strict=True))
     if op.kind in ("add", "subtract"):
-        lane.uses("adder", bits)
+        lane.uses("offset" if any(map(lane.is_built_in, node.inputs)) else "adder", bits)
         return f"{a} {'+' if op.kind == 'add' else '-'} {b}"
     against_zero = any(x.low == x.high == 0 for x in node.inputs)
     lane.uses("comparator", 1 if against_zero else bits)
@@ -50,7 +50,7 @@ def _cast(op: Cast, node: Node, lane: Lane, bits: int) -> str:
     if op.dropped(x) > 0:
         rounded = f"nnet::shift_down<{op.dropped(x)}, nnet::{type.rounding}, {integer}>({rounded})"
         if type.rounding != "TRN":
-            lane.uses("adder", bits)
+            lane.uses("offset", bits - op.dropped(x) + 1 if type.rounding == "RND" else bits)
     if not op.may_overflow(x):
         return rounded
     if type.overflow != "WRAP":
