@@ -32,6 +32,7 @@ bench: $(VENV)/.installed-test $(VENV)/.installed-rtl
 	$(BIN)/python benchmarks/random_graphs.py
 	$(BIN)/python benchmarks/accuracy.py $(if $(MODELS),"$(MODELS)")
 	$(BIN)/python benchmarks/hardware.py
+	$(BIN)/python benchmarks/products.py
 	$(BIN)/python benchmarks/estimates.py
 
 docs: $(VENV)/.installed

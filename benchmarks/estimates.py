@@ -1,6 +1,6 @@
 """The report's estimates of area beside what Yosys makes of the same design.
 
-The constants in hlsgen/design/resources/cost.py were fitted to the calibration designs. The others measure the error.
+The constants in hlsgen/design/model/parts.py were fitted to the calibration designs. The others measure the error.
 """
 
 import argparse
@@ -11,6 +11,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+from products import NARROW_PORT, as_onnx, network
 
 import hlsgen
 from hlsgen.report.text import columns
@@ -22,6 +23,7 @@ sys.path.insert(0, str(TESTS))
 from support.networks import quantized_cnn, quantized_mlp  # noqa: E402
 
 SHOWN = ("lut", "ff", "bram18", "dsp")
+PARALLEL, SHARED = {"io_type": "io_parallel"}, {"reuse_factor": 4}
 TABLE = np.random.default_rng(0).permutation(256)
 
 
@@ -61,6 +63,13 @@ CALIBRATION = {
     "table": (built((256,), lambda x: x[TABLE]), {"lanes": 4}),
     "swap 45 x 70": (built((45, 70), lambda x: x.T, "int8"), {"lanes": 8, "packing": "dense"}),
     "patches": (TESTS / "data/exports/patches.legacy.onnx", {"lanes": 4}),
+    "unrolled perceptron": (quantized_mlp(), PARALLEL),
+    "unrolled, by element": (as_onnx(network((12, 24, 8), 4, 0.6, by_element=True)), PARALLEL | NARROW_PORT),
+    "shared multipliers": (built((16,), lambda x: x @ among(range(-90, 90), 16, 8), "int8"), PARALLEL | SHARED),
+    "products in logic": (
+        built((32,), lambda x: x @ among(range(-16, 16), 32, 8), "int6"),
+        {"reuse_factor": 16, "layers": {"matmul": {"multiplier": "lut"}}},
+    ),
 }
 
 HELD_OUT = {
@@ -84,6 +93,19 @@ HELD_OUT = {
     "flip and mean": (built((60, 48), lambda x: x.flip(0) - x.mean(1, keepdims=True)), {"lanes": 4}),
     "space to depth": (TESTS / "data/exports/focus.legacy.onnx", {"lanes": 4}),
     "mirror pad": (TESTS / "data/exports/mirror_pad.legacy.onnx", {"lanes": 2}),
+    "io_parallel, floats": (built((8,), lambda x: (x @ normal(8, 12) + normal(12)).relu() @ normal(12, 3)), PARALLEL),
+    "io_parallel, by element, 15 ns": (
+        as_onnx(network((16, 32, 16, 5), 5, 0.75, by_element=True)),
+        PARALLEL | NARROW_PORT | {"clock_period": 15},
+    ),
+    "io_parallel, convolution": (
+        built((1, 2, 5, 5), lambda x: x.conv(among(range(-7, 8), 3, 2, 3, 3)).relu().max((2, 3)), "uint4"),
+        PARALLEL,
+    ),
+    "io_parallel, shared": (
+        built((12,), lambda x: (x @ normal(12, 10)).relu() @ normal(10, 4)),
+        PARALLEL | {"reuse_factor": 6},
+    ),
 }
 
 

@@ -66,6 +66,7 @@ UNROLLED = {
     "16-64-32-32-5, half zero": network((16, 64, 32, 32, 5), 5, 0.5),
     "16-64-32-32-5, by element": network((16, 64, 32, 32, 5), 5, 0.7, by_element=True),
 }
+NARROW_PORT = {"ports": {"x0": {"precision": "fixed<8,4>"}}}
 FINN = {4: {"lut": 3744, "dsp": 32}, 8: {"lut": 5755, "dsp": 64}}
 
 
@@ -104,7 +105,7 @@ def da4ml(layers, place):
         ]
         ports = [Pins("x", True, {"TDATA": inputs}), Pins("y", False, {"TDATA": outputs})]
         kernel = KernelModule("peer", "peer", "peer", len(pipeline.solutions), [], [])
-        verilog = Verilog(Path(name), Summary("peer_top", False, ports, [kernel], []), None)
+        verilog = Verilog(Path(name), Summary("peer_top", False, ports, [kernel], [], None), None)
         verilog.path.write_text("\n".join([*sources, PEER_TOP.format(inputs=inputs, outputs=outputs)]))
         clock = clock_of(verilog) if place else {"mhz": None}
         return area_of(verilog, "xcup") | clock | {"stages": kernel.stages}
@@ -113,7 +114,7 @@ def da4ml(layers, place):
 def unrolled_row(name, layers, place, remembered):
     place = place and len(layers) == 1
     key = f"{name}, {place}"
-    own = ours(as_onnx(layers), place, io_type="io_parallel", ports={"x0": {"precision": "fixed<8,4>"}})
+    own = ours(as_onnx(layers), place, io_type="io_parallel", **NARROW_PORT)
     peer = remembered[key] = remembered.get(key) or da4ml(layers, place)
     cells = [number(side[key]) for side in (own, peer) for key in ("lut", "ff", "stages", "mhz")]
     latency = place and f"{own['stages'] / own['mhz'] / (peer['stages'] / peer['mhz']):.2f}"

@@ -28,7 +28,7 @@ class Ranges(NamedTuple):
     low: Array
     high: Array
     zeros: Array
-    """How many low bits are always zero."""
+    """How many low bits are always zero. They are so in `low` and `high` too."""
 
     @staticmethod
     def of_all(node: Node) -> Ranges:
@@ -67,7 +67,8 @@ def _worked_out(node: Node) -> Ranges | None:
     if found is None:
         return None
     low, high = (np.clip(end, node.low, node.high) for end in (found.low, found.high))
-    return Ranges(low, high, np.where((low == 0) & (high == 0), _MOST_BITS, np.minimum(found.zeros, _MOST_BITS)))
+    zeros = np.where(low == high, _MOST_BITS, np.minimum(found.zeros, _MOST_BITS))
+    return Ranges(low, high, np.minimum(zeros, _low_zeros(low | high)))
 
 
 def _low_zeros(codes: Array) -> Array:

@@ -123,13 +123,9 @@ class _Builder:
         for number, terms in sharing.shared.items():
             known[number] = total(terms)
         results = []
-        for at, terms in enumerate(sharing.outputs):
-            row = {
-                at // outputs * length + place: weight
-                for place, weight in enumerate(weights.reshape(-1, length)[at].tolist())
-                if weight
-            }
-            results.append(self._output(total(terms) if terms else None, row))
+        for at, (terms, row) in enumerate(zip(sharing.outputs, weights.reshape(-1, length).tolist(), strict=True)):
+            first_input = at // outputs * length
+            results.append(self._output(total(terms) if terms else None, dict(enumerate(row, first_input))))
         for adder in self._adders:
             adder.factors.clear()  # most of the graph's memory
         used = np.flatnonzero((weights * varies).any(1)).tolist()
@@ -143,7 +139,7 @@ class _Builder:
         for at, weight in row.items():
             x = self._inputs[at]
             constant += weight * (x.low if x.low == x.high else x.low % (1 << x.zeros))
-            wanted |= {at: weight << x.zeros} if x.low < x.high else {}
+            wanted |= {at: weight << x.zeros} if weight and x.low < x.high else {}
         assert wanted == {at: scale * factor for at, factor in factors.items() if factor}, "the solver's graph is wrong"
         return Output(term, int(constant))
 

@@ -59,6 +59,8 @@ class Method:
     table: Array | None = None
     """What it reads for each constant weight, by clock and place."""
     graph: AdderGraph | None = None
+    is_shared: bool = False
+    """In io_parallel: whether each multiplier adds up several products, one a clock."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,24 +104,33 @@ class Products:
         return Tile(*types, Spelt(f"nnet::{method.spelling}"), *self.folding, weight, adders)
 
     def parts(self) -> list[Part]:
-        copies = [x if isinstance(x, Memory) else replace(x, count=x.count * self.copies) for x in self.method.parts]
-        return shared(copies, self.shared_over)
+        if not self.method.is_shared:
+            return shared(self._copied, self.shared_over)
+        # Each multiplier has its own sum, chooses its weight, and takes an input that is chosen for all outputs.
+        (products,) = (part for part in self._copied if isinstance(part, Multipliers))
+        count, (x_bits, weight_bits) = ceil_div(products.count, self.shared_over), self._bits
+        inputs = ceil_div(self.copies * self.folding.input_lanes, self.shared_over)
+        trees = max(count - self.copies * self.folding.output_lanes, 0)
+        choice = Logic("multiplexer", weight_bits, count, self.shared_over if self._weights is None else 2)
+        return [
+            *(part for part in self.method.parts if isinstance(part, Memory)),
+            replace(products, count=count),
+            choice,
+            Logic("multiplexer", x_bits, inputs, self.shared_over),
+            Logic("state", self.node.type.width, count),
+            Logic("adder", self.node.type.width, trees),
+        ]
+
+    @property
+    def _copied(self) -> list[Part]:
+        return [x if isinstance(x, Memory) else replace(x, count=x.count * self.copies) for x in self.method.parts]
 
     def path(self) -> list[Part]:
         if self.method.graph:
             return [part for part in self.method.parts if isinstance(part, Adders)]
-        multipliers = [part for part in self.method.parts if isinstance(part, Multipliers)][:1]
-        terms = ceil_div(self.folding.inputs, self.shared_over if self._is_shared else 1)
-        return [
-            *(replace(x, count=x.count * self.copies) for x in multipliers),
-            *[Logic("adder", self.node.type.width)] * index_bits(terms),
-        ]
-
-    @property
-    def _is_shared(self) -> bool:
-        return self.shared_over > 1 and any(
-            isinstance(x, Multipliers) and x.built_of == "dsp" for x in self.method.parts
-        )
+        multipliers = [part for part in self._copied if isinstance(part, Multipliers)][:1]
+        terms = ceil_div(self.folding.inputs, self.shared_over if self.method.is_shared else 1)
+        return [*multipliers, *[Logic("adder", self.node.type.width)] * index_bits(terms)]
 
     def folded_parts(self, output_folds: int, input_folds: int, distance: int) -> list[Part]:
         """With what `folded_product` adds: the vector that is used again, and the running sums."""
@@ -191,7 +202,7 @@ class Products:
     def _in_dsps(self, fabric: Fabric) -> Method:
         (x_bits, weight_bits), folding, dsps = self._bits, self.folding, self._dsps_for(self.folding.outputs, fabric)
         if dsps == folding.outputs:
-            return self._term_by_term("in_dsps")
+            return replace(self._term_by_term("in_dsps"), is_shared=self.shared_over > 1)
         lanes, step = ceil_div(folding.outputs, dsps), x_bits + weight_bits - 1
         word = integer_of(x_bits + (lanes - 1) * step + weight_bits + 1).text
         signs = [str(low < 0).lower() for low in (self.node.inputs[0].low, self._weight_range[0])]
