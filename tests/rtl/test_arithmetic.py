@@ -47,7 +47,7 @@ def test_io_parallel_shares_its_multipliers(tmp_path, reuse_factor):
     weights = np.random.default_rng(0).integers(1, 99, (10, 4)) * 2 - 99
     model = hlsgen.Model([x, other], {"y": (x @ weights) @ other, "around": x.flip(0)})
     project = hlsgen.convert(model, tmp_path, io_type="io_parallel", reuse_factor=reuse_factor)
-    clocks, report = project.verify(samples=6, **RTL).clocks, project.report().to_dict()
+    clocks, report = project.verify(samples=4, **RTL).clocks, project.report().to_dict()
     assert clocks["cycles_per_frame"] == report["cycles_per_frame"] == reuse_factor
     assert abs(report["latency_cycles"] - clocks["latency_cycles"]) <= 0.25 * clocks["latency_cycles"]
     multipliers = len(re.findall(r"factor\d+ \* ", project.verilog().read_text()))

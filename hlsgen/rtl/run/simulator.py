@@ -88,9 +88,8 @@ class RtlSimulator:
             got = run.beats[channel.identifier]
             if got != self._marked(name, y.shape, channel, got):
                 raise ToolError(f"in the simulated Verilog, {channel.identifier} has a wrong TLAST or TKEEP")
-            codes = from_beats(got, channel.lanes, width, y.type).reshape(calls, -1)[
-                :, : frames * math.prod(packing.shape)
-            ]
+            codes = from_beats(got[: calls * channel.beats], channel.lanes, width, y.type)
+            codes = codes.reshape(calls, -1)[:, : frames * math.prod(packing.shape)]
             results[name] = y.type.values(unpack(codes.reshape(-1, *packing.shape)[:samples], packing, y.shape).copy())
         return results
 
