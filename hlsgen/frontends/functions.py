@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..errors import Error, about
-from ..graph.function_meaning import COMPARISONS
+from ..graph.meaning.functions import COMPARISONS
 from ..graph.node import axis_of
 from .onnx_recipes import connective, curve, operator, pool
 from .recipes import Recipe

@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import Error
 from ..graph.copy import joint_shape
 from ..graph.logic import as_bool
-from ..graph.meaning import real
+from ..graph.meaning.operation import real
 from ..graph.node import Node
 from ..graph.real import RealTensor
 from ..lowering.arithmetic import materialize

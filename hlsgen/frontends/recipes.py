@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import Error
 from ..graph import copy as copies
 from ..graph import elementwise, network, reduce
-from ..graph.meaning import FLOAT64, real
+from ..graph.meaning.operation import FLOAT64, real
 from ..graph.node import Node, axes_of, source
 from ..graph.permute import reshape
 from ..graph.real import RealTensor

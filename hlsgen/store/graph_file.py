@@ -44,8 +44,8 @@ _VALUES: dict[type, Record] = {
 
 @cache
 def _import_operations() -> None:
-    for module in pkgutil.iter_modules(graph_package.__path__):
-        import_module(f"{graph_package.__name__}.{module.name}")
+    for module in pkgutil.walk_packages(graph_package.__path__, f"{graph_package.__name__}."):
+        import_module(module.name)
 
 
 def schema() -> dict[type, Record]:

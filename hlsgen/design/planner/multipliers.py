@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...graph.elements.used import in_any_row, used_elements
 from ...graph.node import Graph, Node
-from ...graph.used_elements import in_any_row, used_elements
 from ...types import Array
 from ..kernels.compute.methods import ProductKernel, Products
 from ..model.design import Design, Layer

@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 
 from ...graph import golden
-from ...graph.function_meaning import PROBABILITIES, SQUASHING
-from ...graph.meaning import FLOAT64, STEPS, Real
+from ...graph.meaning.functions import PROBABILITIES, SQUASHING
+from ...graph.meaning.operation import FLOAT64, STEPS, Real
 from ...graph.node import Graph
 from ...store.graph_file import load_graph
 from ...types import Array

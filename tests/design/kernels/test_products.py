@@ -11,7 +11,7 @@ import hlsgen
 from hlsgen.design.kernels.adders.graph import Input, adder_graph
 from hlsgen.design.resources.estimate import estimate
 from hlsgen.frontends.read import read
-from hlsgen.graph.element_ranges import element_ranges
+from hlsgen.graph.elements.ranges import element_ranges
 
 RNG = np.random.default_rng(26)
 

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from ....graph import network
-from ....graph.element_ranges import element_ranges
+from ....graph.elements.ranges import element_ranges
 from ....graph.node import Node
 from ....options import Multiplier
 from ....types import Array, Type, bits_for

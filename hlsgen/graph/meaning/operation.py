@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from ..quantize import to_codes
-from ..types import Array, Shape, Type
-from . import function_meaning, indexed_meaning
-from .node import Node, Op, Signature, apply
-from .record import Record
+from ...quantize import to_codes
+from ...types import Array, Shape, Type
+from ..node import Node, Op, Signature, apply
+from ..record import Record
+from . import functions, indexed
 
 FLOAT64 = Type(64, 64, False, kind="float")
-STEPS = ("argmax", "argmin", "argtop_k", "cast", *function_meaning.STEPS)
+STEPS = ("argmax", "argmin", "argtop_k", "cast", *functions.STEPS)
 
 
 def _cast(x: Array, type: Type, toward_zero: bool) -> Array:
@@ -31,7 +31,7 @@ def _convolve(taps: Array, weights: Array, bias: Array, groups: int) -> Array:
 
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {"constant": np.asarray, "cast": _cast, "convolve": _convolve}
-_FUNCTIONS |= indexed_meaning.FUNCTIONS | function_meaning.FUNCTIONS
+_FUNCTIONS |= indexed.FUNCTIONS | functions.FUNCTIONS
 
 
 @dataclass(frozen=True, eq=False)

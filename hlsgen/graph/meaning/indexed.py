@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import Error
-from ..types import Array
-from .indexed import Merge, merge_at
+from ...errors import Error
+from ...types import Array
+from ..indexed import Merge, merge_at
 
 
 def _whole(indices: Array, size: Any) -> Array:

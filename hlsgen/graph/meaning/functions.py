@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ..types import Array, Shape
-from .real import logistic, pointwise
+from ...types import Array, Shape
+from ..real import logistic, pointwise
 
 COMPARISONS = ("less", "less_equal", "greater", "greater_equal", "equal")
 STEPS = (*COMPARISONS, "sign", "floor", "ceil", "round")

@@ -9,13 +9,13 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..quantize import round_codes, round_to_steps
-from ..types import BOOL, Array, signed_bits
-from .cast_each import CastEach
-from .elementwise import Binary, Cast, Elementwise
-from .network import Dense, Window
-from .node import Constant, Node, Op, in_order
-from .permute import Permute, Reshape
+from ...quantize import round_codes, round_to_steps
+from ...types import BOOL, Array, signed_bits
+from ..cast_each import CastEach
+from ..elementwise import Binary, Cast, Elementwise
+from ..network import Dense, Window
+from ..node import Constant, Node, Op, in_order
+from ..permute import Permute, Reshape
 
 LONGEST_PATTERN = 1 << 16
 _MOST_BITS = 62

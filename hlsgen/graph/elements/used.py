@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from ..types import Array
-from .element_ranges import LONGEST_PATTERN, element_ranges
-from .elementwise import Elementwise
-from .network import Dense
-from .node import Graph, Node
-from .permute import Reshape
+from ...types import Array
+from ..elementwise import Elementwise
+from ..network import Dense
+from ..node import Graph, Node
+from ..permute import Reshape
+from .ranges import LONGEST_PATTERN, element_ranges
 
 _ALL = np.ones(1, bool)
 

@@ -1,0 +1,1 @@
+"""What is known of each single element of a tensor."""

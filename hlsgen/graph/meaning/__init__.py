@@ -1,0 +1,1 @@
+"""What a Python or YAML model means in real numbers."""
