@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 from .errors import Error, about, unknown
 from .graph import layers
-from .samples import control, host
+from .samples import host
 from .samples.encoding import encode_inputs
+from .samples.registers import RegisterMap
 from .sim import refusals
 from .sim.simulator import Simulator
 from .sim.unusual import check_unusual
@@ -129,15 +130,18 @@ class Project:
             return contents.weight_bytes()
 
     def register_writes(
-        self, scratch: int | None = None, weights: int | None = None, ports: Mapping[str, int] | None = None
+        self,
+        scratch: int | None = None,
+        weights: int | None = None,
+        ports: Mapping[str, int] | None = None,
+        parameters: Any = None,
     ) -> list[tuple[int, int]]:
-        """The 32-bit writes, as (offset, value), that set these addresses and start the design."""
-        registers = self._contents.manifest.registers
+        """The 32-bit writes, as (offset, value), that set what is named, make it take effect, and start the design."""
+        registers = self._contents.manifest.register_map or RegisterMap((), (), ())
         try:
-            writes = control.address_writes(registers, scratch, weights, ports)
+            return registers.writes(scratch, weights, ports, self._contents.with_parameters(parameters).given_codes)
         except ValueError as error:
             raise Error(str(error)) from None
-        return [*writes, control.start_write(registers)] if registers else []
 
     def verify(
         self,

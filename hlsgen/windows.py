@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 HOLD, BUSY = 0x400, 0x404
-"""While HOLD is 1, no frame takes what is written. BUSY is 1 while a layer has yet to let go of its old weights."""
-_NEAR = 0.001
+"""While HOLD is 1, no frame takes what is written. BUSY is 1 while a layer has yet to take what is for its RAM."""
+NEAR = 0.001
 """As a share of the largest value. So a type holds 0.1 if it has bits to spare, and refuses it if it has not."""
 
 
@@ -30,6 +30,8 @@ class Window(NamedTuple):
     """The elements after which a new word starts."""
     loops: list[list[int]]
     """Nested loops whose entries add up to each element's place in the flat parameter. With none, the order stays."""
+    initial: tuple[int, ...] = ()
+    """The words that registers have after a reset."""
 
     @property
     def in_word(self) -> int:
@@ -42,6 +44,13 @@ class Window(NamedTuple):
     @property
     def words(self) -> int:
         return -(-self.elements // self.row) * self.words_in_row
+
+    @property
+    def end(self) -> int:
+        """A RAM's addresses are a power of two."""
+        return self.offset + 4 * (
+            self.words + 1 if self.store == "registers" else 1 << max(self.words - 1, 1).bit_length()
+        )
 
     def words_of(self, codes: Any) -> Any:
         """From the parameter's integer codes."""
@@ -89,7 +98,7 @@ def check_held(values: Any, type: str, fraction: int, low: int, high: int, round
         return
     nearest = np.clip(np.rint(values / unit), low, high) * unit
     at = np.abs(nearest - values).argmax()
-    if abs(nearest.flat[at] - values.flat[at]) > (_NEAR * max(-least, most) if fraction > 0 else 0):
+    if abs(nearest.flat[at] - values.flat[at]) > (NEAR * max(-least, most) if fraction > 0 else 0):
         raise ValueError(
             f"{type} does not hold {values.flat[at]:.6g}, and its nearest value is {nearest.flat[at]:.6g}; "
             "round the values, or declare a type with more fractional bits or with RND"

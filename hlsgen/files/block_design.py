@@ -5,7 +5,6 @@ from typing import Any
 
 from ..backend import Backend
 from ..design.model.design import Design
-from ..names import top_module
 
 _PROCESSORS = {r"x[caq]7z": "processing_system7", r"x[caq](zu|k2[46])": "zynq_ultra_ps_e"}
 
@@ -17,8 +16,4 @@ def block_design_values(design: Design, backend: Backend) -> dict[str, Any]:
     if not (processor and options.streams and backend.family == "amd"):
         return {}
     dma_ports = [[port for port in side if port.interface.name == "dma"] for side in (design.inputs, design.outputs)]
-    return {
-        "zynq": processor,
-        "dma_ports": dma_ports,
-        "top_module": top_module(options.project_name, options.namespace),
-    }
+    return {"zynq": processor, "dma_ports": dma_ports}

@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 from ..design.model.design import Design
 from ..design.model.memory import READ_POINTER, WEIGHTS_FILE, WRITE_POINTERS, simulated_addresses
-from ..samples.control import FAULTS
 
 _WORD = "nnet::memory_word<{}>"
 
@@ -34,7 +33,6 @@ def memory_values(design: Design) -> dict[str, Any]:
     return {
         "arguments": {argument.name: argument for argument in (*pointers, *registers)},
         "addresses": addresses,
-        "faults": FAULTS,
         "memory_size": size,
         "weights_buffer": next((buffer for buffer in memory.buffers if buffer.role == "weights"), None),
         "weights_file": WEIGHTS_FILE,

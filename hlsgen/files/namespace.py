@@ -9,7 +9,11 @@ _MACRO_NAME = re.compile(r"\b[A-Z]\w*")
 
 
 def with_macro_prefix(files: Mapping[str, bytes], namespace: str) -> dict[str, bytes]:
-    sources = {path: data.decode() for path, data in files.items() if path.endswith((".h", ".cpp"))}
+    sources = {
+        path: data.decode()
+        for path, data in files.items()
+        if path.endswith((".h", ".cpp")) and not path.startswith("host/")
+    }
     prefix = namespace.replace("::", "_")
     renamed = {name: f"{prefix}_{name}" for text in sources.values() for name in _OWN_MACRO.findall(text)}
     return dict(files) | {

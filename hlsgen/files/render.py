@@ -10,6 +10,7 @@ from ..design.model.memory import WEIGHTS_FILE
 from ..design.resources.estimate import estimate
 from ..errors import Error, warn
 from ..graph.node import Graph
+from ..names import top_module
 from ..passes.ports import packing_of
 from ..samples.encoding import quantizer_of
 from . import cpp
@@ -64,6 +65,7 @@ def render_project(
         "options": options,
         "backend": backend,
         "top": top,
+        "top_module": top_module(top, options.namespace),
         "polled": {
             c for layer in design.layers for c in layer.inputs if options.free_running or not layer.kernel.is_lockstep
         },
@@ -78,6 +80,7 @@ def render_project(
         "texts": layers,
         "ultra_fifos": {name for name, resources in area.channels.items() if resources.uram},
         "settings": design.settings,
+        "register_map": design.register_map,
         "has_state": bool(graph.state),
         "frames_at_once": _FRAMES_AT_ONCE if options.free_running else 1,
         "patience": _PATIENCE * sum(layer.trips for layer in design.layers),

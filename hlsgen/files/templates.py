@@ -12,7 +12,9 @@ from ..design.model.literals import literal
 from ..design.planner.assembly import shape_text
 from ..names import as_text, cmake_word, tcl_word
 from ..options import Options
+from ..samples.control import FAULTS
 from ..samples.encoding import is_bridged
+from ..windows import BUSY, HOLD, NEAR
 from . import cpp
 
 
@@ -78,6 +80,7 @@ def template_environment(folders: tuple[Path, ...] = ()) -> jinja2.Environment:
     environment.filters |= {"text": as_text, "tcl": tcl_word, "cmake": cmake_word, "shape": shape_text}
     environment.filters |= {"headline": _headline, "elements": _elements, "frame_beats": _frame_beats}
     environment.filters |= {"lane_content": _lane_content, "piece": _piece}
+    environment.globals |= {"HOLD": HOLD, "BUSY": BUSY, "NEAR": NEAR, "FAULTS": FAULTS}
     environment.tests["bridged"] = is_bridged
     return environment
 

@@ -22,7 +22,7 @@ from ..graph.reduce import Axes
 from ..lowering.precision.policy import Precision
 from ..options import Options
 from ..permute_config import integers
-from ..samples.host import plain_array
+from ..samples.number import plain_array
 from ..types import Array, Shape, Type, parse_type
 from . import functions, recipes
 from .recipes import Recipe

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from ..samples.control import FIRST_ARGUMENT, Register
+from ..samples.control import Register
 from ..store.manifest import Manifest
 
 _AXI_ADDRESS = {
@@ -17,7 +17,6 @@ _AXI_ADDRESS = {
     "PROT": 3,
     "QOS": 4,
 }
-_FEWEST_CONTROL_BITS = 6
 
 
 class BusPin(msgspec.Struct, frozen=True):
@@ -65,44 +64,16 @@ class MemoryEnds(msgspec.Struct, frozen=True):
         return [*self.reads[1:], *self.writes[2:], *(feed.stream for feed in self.feeds)]
 
     @property
-    def control_bits(self) -> int:
-        """Of an address of the registers."""
-        end = max((register.offset + 8 for register in self.registers), default=FIRST_ARGUMENT)
-        return max((end - 1).bit_length(), _FEWEST_CONTROL_BITS)
-
-    @property
     def master_pins(self) -> list[BusPin]:
         """Without their prefix."""
         writing = {"WVALID": 1, "WDATA": self.word_bits, "WSTRB": self.word_bits // 8, "WLAST": 1, "BREADY": 1}
         asking = {side + name: width for side in ("AW", "AR") for name, width in _AXI_ADDRESS.items()}
         answers = {"AWREADY": 1, "WREADY": 1, "BVALID": 1, "BID": 1, "BRESP": 2, "ARREADY": 1}
         reading = {"RVALID": 1, "RDATA": self.word_bits, "RLAST": 1, "RID": 1, "RRESP": 2}
-        return _pins(answers | reading, asking | writing | {"RREADY": 1})
-
-    @property
-    def control_pins(self) -> list[BusPin]:
-        writing = {"AWVALID": 1, "AWADDR": self.control_bits, "WVALID": 1, "WDATA": 32, "WSTRB": 4, "BREADY": 1}
-        reading = {"ARVALID": 1, "ARADDR": self.control_bits, "RREADY": 1}
-        answers = {
-            "AWREADY": 1,
-            "WREADY": 1,
-            "BVALID": 1,
-            "BRESP": 2,
-            "ARREADY": 1,
-            "RVALID": 1,
-            "RDATA": 32,
-            "RRESP": 2,
-        }
-        return _pins(writing | reading, answers)
-
-    @property
-    def pins(self) -> list[BusPin]:
-        """Named as Vitis HLS does."""
-        buses = {"m_axi_gmem_": self.master_pins, "s_axi_control_": self.control_pins}
-        return [BusPin(prefix + pin.name, pin.width, pin.is_input) for prefix, own in buses.items() for pin in own]
+        return bus_pins(answers | reading, asking | writing | {"RREADY": 1})
 
 
-def _pins(inputs: dict[str, int], outputs: dict[str, int]) -> list[BusPin]:
+def bus_pins(inputs: dict[str, int], outputs: dict[str, int]) -> list[BusPin]:
     return [BusPin(name, width, name in inputs) for name, width in (inputs | outputs).items()]
 
 

@@ -18,12 +18,13 @@ from ..store.cache import cached, key_of, work_folder
 from ..store.contents import Contents
 from ..store.manifest import Manifest
 from . import tools
+from .control import Control, control_of, pins_of_buses
 from .dataflow.effects import StreamUse
 from .firmware import with_todays_firmware
 from .llvm.compile import COMPILED_FOLDERS, compile_firmware, port_names
 from .llvm.top import KernelCall, read_top
 from .llvm.translate import translate
-from .memory import MemoryEnds, memory_ends
+from .memory import BusPin, MemoryEnds, memory_ends
 from .unsupported import Unsupported
 from .xls.schedule import schedule
 
@@ -59,6 +60,8 @@ class Summary(msgspec.Struct, frozen=True):
     counts: list[str]
     """The pins of 16 bits that count bad frames."""
     memory: MemoryEnds | None
+    control: Control | None
+    bus_pins: list[BusPin]
     interval: int = 1
     """In io_parallel, the clocks from one sample to the next. It is 1 unless multipliers are shared."""
 
@@ -142,17 +145,20 @@ def _build(contents: Contents, folder: Path) -> None:
             ends += own
             advance(1)
     counts = [pin for layer in contents.manifest.layers for pin in layer.pins]
-    memory = memory_ends(contents.manifest)
+    memory, control = memory_ends(contents.manifest), control_of(contents.manifest)
     given, taken = (memory.given, memory.taken) if memory else ([], [])
+    if control:
+        given, taken = given + [feed.stream for feed in control.feeds], taken + control.watched
     _check_ends(top.depths, ends, inputs + given, outputs + counts + taken)
     signals = {end.name: end.signals for end in ends}
     ports = [Pins(name, name in inputs, signals[name]) for name in inputs + outputs]
-    summary = Summary(top_name, options.streams, ports, kernels, counts, memory, interval)
+    buses = pins_of_buses(memory, control)
+    summary = Summary(top_name, options.streams, ports, kernels, counts, memory, control, buses, interval)
     verilog = Verilog(folder, summary, contents.manifest)
     fifos = [
         {"name": name, "width": sum(signals[name].values()), "depth": depth, "kind": _fifo_kind(name, depth, contents)}
         for name, depth in top.depths.items()
-        if name not in inputs + outputs + counts
+        if depth
     ]
     verilog.path.write_text("\n".join([verilog.render("verilog/top.v", fifos=fifos), *texts]))
     (folder / _RECORD).write_bytes(msgspec.json.encode([verilog.summary, verilog.manifest]))

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import Error, about, unknown
 from ..types import Array, Shape
-from .host import plain_array
+from .number import plain_array
 
 Form = Literal["one", "stacked", "joined"]
 

@@ -10,7 +10,7 @@ from ..graph.permute import inverse
 from ..passes.ports import Packing
 from ..quantize import Quantizer, to_codes
 from ..types import Array, Shape, Type
-from .host import plain_array
+from .number import plain_array
 
 
 def is_bridged(type: Type) -> bool:

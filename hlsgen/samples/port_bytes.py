@@ -1,11 +1,15 @@
-"""Describes a project's ports to host.py, which `Project.pack` runs and which a project gets a copy of."""
+"""Describes a project's ports and parameters to host.py and registers.py, of which a project gets copies."""
 
 from ..errors import Error
 from ..graph.node import Node
+from ..graph.parameters import Parameter
 from ..options import Options
 from ..passes.ports import packing_of
+from ..types import Type
 from . import host
 from .encoding import quantizer_of
+from .number import Number, Quantizer
+from .registers import Settable
 
 
 def has_fixed_layout(name: str, node: Node, options: Options) -> bool:
@@ -22,23 +26,30 @@ def host_port(name: str, node: Node, options: Options, lanes: int, lane_bits: in
             f"port {name!r} is a struct of {node.type.width}-bit lanes, which each vendor's tool pads in its own way; "
             "convert with `port_format='dma'` or 'bits'"
         )
-    type, packing = node.type, packing_of(name, node.shape, options)
-    # An input may be too wide for any dtype to hold its values. It is never turned back into them.
-    value_dtype = "" if is_input and type.kind == "fixed" else type.value_dtype.name
-    low, code_dtype = type.saturated_low, type.code_dtype.newbyteorder("<").str
-    number = host.Number(
-        type.kind, type.fraction, low, type.high, type.rounding, type.overflow, code_dtype, value_dtype
-    )
+    packing = packing_of(name, node.shape, options)
+    number = _host_number(node.type, is_input)
     quantizer = _host_quantizer(node) if is_input else None
     picked = True if is_input and node.op.picked else None
     return host.Port(name, node.shape, packing.order, packing.row, lanes, lane_bits, number, quantizer, picked)
 
 
-def _host_quantizer(node: Node) -> host.Quantizer | None:
+def host_parameter(name: str, parameter: Parameter) -> Settable:
+    node, number = parameter.node, _host_number(parameter.encoding, True)
+    return Settable(name, node.shape, str(node.type), number, parameter.rounds, _host_quantizer(node))
+
+
+def _host_number(type: Type, is_input: bool) -> Number:
+    # An input may be too wide for any dtype to hold its values. It is never turned back into them.
+    value_dtype = "" if is_input and type.kind == "fixed" else type.value_dtype.name
+    low, code_dtype = type.saturated_low, type.code_dtype.newbyteorder("<").str
+    return Number(type.kind, type.fraction, low, type.high, type.rounding, type.overflow, code_dtype, value_dtype)
+
+
+def _host_quantizer(node: Node) -> Quantizer | None:
     own = quantizer_of(node)
     if own is None:
         return None
-    return host.Quantizer(
+    return Quantizer(
         scale=own.scale.tolist(),
         zero_point=own.zero_point.tolist(),
         low=int(own.low),

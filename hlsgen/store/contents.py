@@ -15,6 +15,7 @@ from ..graph.parameters import with_values
 from ..lowering.precision.comparison import Framework
 from ..samples import host
 from ..samples.batch import Batch, read_batch
+from ..samples.number import plain_array
 from ..samples.port_bytes import host_port
 from ..types import Array
 from ..windows import parameter_writes
@@ -50,9 +51,12 @@ class Contents:
         return replace(self, graph=graph, framework=None)  # which has only the first values, unlike its export
 
     def parameter_writes(self) -> list[tuple[int, int]]:
-        """For those that `with_parameters` was given."""
-        codes = {name: each.codes for name, each in self.graph.parameters.items() if each.is_set}
-        return parameter_writes(self.manifest.windows, codes)
+        return parameter_writes(self.manifest.windows, self.given_codes)
+
+    @property
+    def given_codes(self) -> dict[str, Array]:
+        """Of the parameters that `with_parameters` was given."""
+        return {name: each.codes for name, each in self.graph.parameters.items() if each.is_set}
 
     def batch(self, data: Any) -> Batch:
         return read_batch(data, {name: x.shape for name, x in self.graph.inputs.items()}, self.graph.joins_samples)
@@ -75,7 +79,7 @@ class Contents:
 
 def _numbers(name: str, values: Any) -> Array:
     try:
-        return np.array(host.plain_array(values))
+        return np.array(plain_array(values))
     except ValueError as error:
         raise Error(f"parameter {name!r}: its values are no array of numbers: {error}") from None
 

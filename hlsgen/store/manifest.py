@@ -8,6 +8,7 @@ import msgspec
 from ..errors import Error
 from ..options import Options
 from ..samples.control import Register
+from ..samples.registers import RegisterMap, map_of
 from ..windows import Window
 from .migrations import Document, migrate
 
@@ -130,6 +131,10 @@ class Manifest(msgspec.Struct, frozen=True):
     @property
     def registers(self) -> tuple[Register, ...]:
         return self.memory.buffers if self.memory else ()
+
+    @property
+    def register_map(self) -> RegisterMap | None:
+        return map_of(self.registers, {pin: layer.name for layer in self.layers for pin in layer.pins}, self.windows)
 
 
 def encode_manifest(manifest: Manifest) -> bytes:

@@ -69,20 +69,23 @@ struct agreement {
     NNET_INLINE void note(bool is_held, bool is_copying) { is_whole = !is_copying && (is_whole || !is_held); }
 };
 
-// Follows the frames of the first input.
+// Follows the frames of the first input. A kernel may hold a frame until the call's next one comes, so a layer further on
+// could never let go of its RAM between the two. With CFG::once_a_call, only a call's first frame takes new values.
 template <class CFG> class frame_watch {
     counter<CFG::beats> beat;
     countdown<CFG::trips> left;
     bool is_waiting = false; // for its parameters, with its first beat read
+    bool has_started = false;
 
   public:
+    NNET_INLINE bool may_take() const { return !CFG::once_a_call || !has_started; }
     NNET_INLINE bool is_busy() const { return left.any(); }
     NNET_INLINE bool takes_beat() const { return !is_waiting; }
     NNET_INLINE bool is_at_start() const { return beat.value == 0; }
 
     NNET_INLINE void tick(bool goes_on) {
         is_waiting = !goes_on;
-        if (goes_on) beat.advance(), left.spend();
+        if (goes_on) beat.advance(), left.spend(), has_started = true;
     }
 };
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ...options import Options
 from ...passes.memory.placement import Placement
 from ...samples.control import Register
+from ...samples.registers import RegisterMap, map_of
 from ...types import Shape, Type
 from .epilogue import Epilogue
 from .interface import Interface
@@ -142,6 +143,11 @@ class Design:
     @property
     def registers(self) -> tuple[Register, ...]:
         return self.memory.buffers if self.memory else ()
+
+    @property
+    def register_map(self) -> RegisterMap | None:
+        windows = [feed.window for feed in self.settings.feeds] if self.settings else []
+        return map_of(self.registers, {pin: layer.names[0] for layer in self.layers for pin in layer.pins}, windows)
 
     @property
     def inner_channels(self) -> list[Channel]:

@@ -7,12 +7,14 @@ from functools import cache
 
 import msgspec
 
+from ... import limits
 from ...errors import DesignWarning, Error, warn
 from ...graph.node import Graph
 from ...options import Options
 from ...passes.all import run_passes
 from ...passes.memory.placement import Placement
 from ...passes.parameters import is_feed
+from ...windows import HOLD
 from ..fifos.depths import with_depths
 from ..model.design import Design
 from ..model.interface import Interface
@@ -88,6 +90,14 @@ def _planned(
     )
     if options.streams:
         design = with_memory(with_long_fifos_outside(with_depths(with_state(design))))
+    if (registers := design.register_map) and registers.windows:
+        remedy = "join some of the ports"
+        limits.check(
+            "the last offset of addresses and counts, which lie before the parameters",
+            registers.first_free,
+            HOLD,
+            remedy,
+        )
     check_design(design)
     return design
 

@@ -12,6 +12,7 @@ from ...types import Array
 from ...windows import BUSY, Window
 from ..kernels.compute.methods import ProductKernel
 from ..kernels.io.fork import Fork
+from ..kernels.memory.transfers import FetchKernel
 from ..kernels.parameters.hold import Hold, LoadedTable
 from ..kernels.parameters.loaded_dense import places_of
 from ..kernels.parameters.settings import SettingsKernel
@@ -20,7 +21,7 @@ from ..model.epilogue import Epilogue
 from ..model.interface import Namers
 from ..model.kernel import Beats
 from ..model.settings import Feed, Settings
-from ..numbers import ceil_power_of_two, divisors, largest_divisor
+from ..numbers import divisors, largest_divisor, round_up
 from .assembly import shape_text
 from .attach import namers_of, reconnected
 
@@ -42,19 +43,19 @@ def with_settings(design: Design, graph: Graph) -> Design:
     namers, inputs = namers_of(design), tuple(port for port in design.inputs if port not in ports)
     planned = [_planned(design, port, graph.inputs[port.name], namers) for port in ports]
     settings = _laid_out(planned, [port.channel.identifier for port in ports], namers)
-    layers, watched = list(design.layers), tuple[Channel, ...]()
+    first, layers, watched = list[Layer](), list(design.layers), tuple[Channel, ...]()
     if design.options.streams:
-        layers, watched = _with_copy_of(inputs[0], layers, design.options.frames_per_call, namers)
+        first, layers, watched = _with_copy_of_first_input(replace(design, inputs=inputs), namers)
     frames = design.options.frames_per_call
     beats = tuple(Beats(channel.lanes, channel.beats // frames) for channel in watched)
     sent = tuple(Beats(each.channel.lanes, 1) for each in planned)
     initial = tuple(each.op.parameter.codes.ravel()[each.places] for each in planned)
     types = tuple(each.op.parameter.node.type for each in planned)
-    kernel = SettingsKernel(beats, sent[0], beats[0].number if beats else 1, settings, initial, types, sent)
+    kernel = SettingsKernel(beats, sent[0], beats[0].number if beats else 1, settings, initial, types, sent, frames)
     summary, outputs = "gives each frame its parameters", tuple(each.channel for each in planned)
     own = [Layer(namers.layer("settings"), ("settings",), summary, kernel, None, watched, outputs)]
-    layers[len(watched) : len(watched)] = own + [layer for each in planned for layer in each.layers]
-    return replace(design, inputs=inputs, layers=tuple(layers), settings=settings)
+    own += [layer for each in planned for layer in each.layers]
+    return replace(design, inputs=inputs, layers=(*first, *own, *layers), settings=settings)
 
 
 def _planned(design: Design, port: Port, x: Node, namers: Namers) -> _Planned:
@@ -89,10 +90,11 @@ def _laid_out(planned: list[_Planned], identifiers: list[str], namers: Namers) -
     for each, name in zip(planned, identifiers, strict=True):
         width, loops = each.op.parameter.node.type.width, _loops(each.places)
         window = Window(each.op.name, name, each.store, offset, offset + 8, width, each.places.size, each.row, loops)
-        if each.store != "registers":
-            span = ceil_power_of_two(4 * max(window.words, 2))
-            window = window._replace(offset=window.offset + -window.offset % span)
-        offset = window.offset + (4 * window.words + 4 if each.store == "registers" else span)
+        if each.store == "registers":
+            window = window._replace(initial=tuple(window.words_of(each.op.parameter.codes).tolist()))
+        else:
+            window = window._replace(offset=round_up(window.offset, window.end - window.offset))
+        offset = window.end
         feeds.append(Feed(window, each.channel, namers.channel(f"{name}_words"), namers.channel(f"{name}_stamp")))
     return Settings(tuple(feeds), namers.channel("hold"), namers.channel("host_registers"))
 
@@ -108,17 +110,27 @@ def _loops(places: Array) -> list[list[int]]:
     return [places.tolist()]
 
 
-def _with_copy_of(port: Port, layers: list[Layer], frames: int, namers: Namers) -> tuple[list[Layer], tuple[Channel]]:
-    """The layers, with the fork that makes the copy first, and the copy."""
-    given = port.channel
-    reader = next(layer for layer in layers if given in layer.inputs)
-    copy = replace(given, identifier=namers.channel(f"{given.identifier}_watched"))
-    if isinstance(reader.kernel, Fork):
-        fork, others = reader, [layer for layer in layers if layer is not reader]
+def _with_copy_of_first_input(design: Design, namers: Namers) -> tuple[list[Layer], list[Layer], tuple[Channel]]:
+    """The layers that make the copy, all the others, and the copy. Of a `memory` port, it is what is fetched."""
+    layers, first = list(design.layers), []
+    if port := next((port for port in design.inputs if port.name not in design.options.state.values()), None):
+        name, given = port.name, port.channel
     else:
-        passed, beats = replace(given, identifier=namers.channel(f"{given.identifier}_copy")), given.beats // frames
-        kernel = Fork((Beats(given.lanes, beats),), Beats(given.lanes, beats), beats, given.type)
-        fork = Layer(namers.layer(f"{port.name}_fork"), (port.name,), "", kernel, None, (given,), (passed,))
-        others = [reconnected(layer, {given: passed}) for layer in layers]
+        fetch = next(x for x in layers if isinstance(x.kernel, FetchKernel) and x.kernel.port is not None)
+        name, given, first = fetch.names[0], fetch.outputs[0], [fetch]
+        layers.remove(fetch)
+    copy = replace(given, identifier=namers.channel(f"{given.identifier}_watched"))
+    if fork := next((x for x in layers if given in x.inputs and isinstance(x.kernel, Fork)), None):
+        layers.remove(fork)
+    else:
+        other = replace(given, identifier=namers.channel(f"{given.identifier}_copy"))
+        beats = Beats(given.lanes, given.beats // design.options.frames_per_call)
+        if first:  # what it fetches may be a port's channel, which has to stay
+            first, ends = [reconnected(first[0], {given: other})], ((other,), (given,))
+        else:
+            layers, ends = [reconnected(layer, {given: other}) for layer in layers], ((given,), (other,))
+        fork = Layer(
+            namers.layer(f"{name}_fork"), (name,), "", Fork((beats,), beats, beats.number, given.type), None, *ends
+        )
     summary = f"one stream for each of {len(fork.outputs) + 1} readers"
-    return [replace(fork, summary=summary, outputs=(*fork.outputs, copy)), *others], (copy,)
+    return [*first, replace(fork, summary=summary, outputs=(*fork.outputs, copy))], layers, (copy,)

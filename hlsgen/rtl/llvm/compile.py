@@ -46,6 +46,7 @@ def compile_firmware(contents: Contents, work: Path, log: Path) -> Module:
         streams=options.streams,
         inputs=inputs,
         outputs=outputs,
+        windows=contents.manifest.windows,
     )
     (work / "entry.cpp").write_text(entry)
     tools.run([tools.find(tools.CLANG), *_CLANG.split(), *defines, "entry.cpp", "-o", "design.bc"], work, log)

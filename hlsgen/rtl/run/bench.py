@@ -11,9 +11,10 @@ from ...errors import DeadlockError, ToolError
 from ...progress import working
 from ...sim.compilers import host_compiler
 from ...store.cache import cached
+from ...types import Array
 from .. import tools
 from ..verilog import Pins, Verilog
-from .memory import ArrayPort, array_ports, bench_values, write_host_script
+from .memory import ArrayPort, array_ports, bench_values, host_script
 
 # Icarus runs this many clocks, and this many more divided by the lines of Verilog, while Verilator compiles.
 _CLOCKS_WHILE_COMPILING, _LINE_CLOCKS_WHILE_COMPILING = 50_000, 120_000_000
@@ -44,11 +45,19 @@ class Run:
 
 class Bench:
     def __init__(
-        self, verilog: Verilog, expected_clocks: int = 0, simulator: str | None = None, weights: bytes = b""
+        self,
+        verilog: Verilog,
+        expected_clocks: int = 0,
+        simulator: str | None = None,
+        weights: bytes = b"",
+        parameters: Mapping[str, Array] | None = None,
     ) -> None:
-        """The simulator is `icarus` or `verilator`. By default it is the one that will be done sooner."""
+        """The simulator is `icarus` or `verilator`. By default it is the one that will be done sooner.
+
+        `parameters` has the codes that the host sets after each reset.
+        """
         self._verilog, self._log = verilog, verilog.folder / "simulation.log"
-        self._weights = weights
+        self._weights, self._parameters = weights, parameters or {}
         if not simulator:
             lines = verilog.path.read_text().count("\n")
             is_long = expected_clocks > _CLOCKS_WHILE_COMPILING + _LINE_CLOCKS_WHILE_COMPILING // lines
@@ -92,9 +101,10 @@ class Bench:
                 settings[f"count{number}"] = len(inputs[port.name]) if port.is_input else counts[port.name]
                 if port.is_input:
                     (work / f"in{number}").write_text("".join(_as_text(x, port.width) for x in inputs[port.name]))
-            if memory:
+            if control := self._verilog.summary.control:
                 settings["calls"] = settings[f"count{len(ports) - 1}"] // arrays[-1].words if arrays else 0
-                write_host_script(memory, work)
+                (work / "writes").write_text(host_script(control.registers, self._parameters))
+            if memory:
                 (work / "weights").write_text(_words_as_text(self._weights, memory.word_bits))
             words = [*self._command, *(f"+{key}={value}" for key, value in settings.items())]
             _check(tools.run(words, work, self._log, "the simulation"))

@@ -1,11 +1,12 @@
 """The memory and the host of the Verilog's testbench."""
 
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ...design.model.memory import simulated_addresses
 from ...design.numbers import ceil_div
-from ...samples import control
+from ...samples.registers import RegisterMap
+from ...types import Array
 from ..memory import MemoryEnds
 
 
@@ -43,11 +44,10 @@ def bench_values(memory: MemoryEnds | None) -> dict[str, Any]:
     return {"addresses": addresses, "memory_size": size, "arrays": array_ports(memory)}
 
 
-def write_host_script(memory: MemoryEnds, folder: Path) -> None:
-    """The writes that set every address. With `memory` ports, the testbench starts each call itself."""
-    addresses = simulated_addresses(memory.registers)[0]
-    ports = {each.name: addresses[each.identifier] for each in memory.registers if each.is_port}
-    own = {each.role: addresses[each.identifier] for each in memory.registers}
-    writes = control.address_writes(memory.registers, own.get("scratch"), own.get("weights"), ports)
-    writes += [] if ports else [control.start_write(memory.registers)]
-    (folder / "writes").write_text("".join(f"{offset:x} {value:x}\n" for offset, value in writes))
+def host_script(registers: RegisterMap, parameters: Mapping[str, Array]) -> str:
+    """The writes that set those codes and every address. With `memory` ports, the testbench starts each call itself."""
+    addresses = simulated_addresses(registers.addresses)[0]
+    ports = {each.name: addresses[each.identifier] for each in registers.addresses if each.is_port}
+    own = {each.role: addresses[each.identifier] for each in registers.addresses}
+    writes = registers.writes(own.get("scratch"), own.get("weights"), ports, parameters)
+    return "".join(f"{offset:x} {value:x}\n" for offset, value in (writes[:-1] if ports else writes))

@@ -51,7 +51,7 @@ class RtlSimulator:
         return build_verilog(self._contents)
 
     @property
-    def _channels(self) -> list[ChannelFacts]:
+    def channels(self) -> list[ChannelFacts]:
         """Of the ports. One in memory moves in words."""
         arrays = {array.name: array for array in array_ports(self._verilog.summary.memory)}
         ports = [channel for channel in self._verilog.manifest.channels if channel.port is not None]
@@ -70,7 +70,7 @@ class RtlSimulator:
             return {name: np.empty((0, *y.shape), y.type.value_dtype) for name, y in graph.outputs.items()}
         verilog, calls = self._verilog, ceil_div(samples, frames)
         beats = {}
-        for (name, x), channel in zip(graph.inputs.items(), self._channels, strict=False):
+        for (name, x), channel in zip(graph.inputs.items(), self.channels, strict=False):
             codes = inputs[name] if encoded else encode_input(name, x, inputs[name])[0]
             beats[channel.identifier] = self.beats_of(channel, codes)
 
@@ -79,11 +79,12 @@ class RtlSimulator:
             verilog,
             slowest * (3 * calls + _CALLS_FOR_A_RATE if self._thorough else calls),
             weights=self._contents.weight_bytes(),
+            parameters=self._contents.given_codes,
         )
         run = self._check(bench, beats, calls) if self._thorough else self._send(bench, beats, calls, self._traffic)
 
         results = {}
-        for (name, y), channel in zip(graph.outputs.items(), self._channels[len(graph.inputs) :], strict=True):
+        for (name, y), channel in zip(graph.outputs.items(), self.channels[len(graph.inputs) :], strict=True):
             packing, width = packing_of(name, y.shape, options), channel.beat_bits // channel.lanes
             got = run.beats[channel.identifier]
             if got != self._marked(name, y.shape, channel, got):
@@ -113,7 +114,7 @@ class RtlSimulator:
 
     def _send(self, bench: Bench, beats: Mapping[str, list[int]], calls: int, traffic: Traffic) -> Run:
         """The beats are cut or repeated to make that many calls."""
-        counts = {channel.identifier: calls * channel.beats for channel in self._channels}
+        counts = {channel.identifier: calls * channel.beats for channel in self.channels}
         inputs = {name: (own * ceil_div(counts[name], len(own)))[: counts[name]] for name, own in beats.items()}
         return bench.run(inputs, counts, traffic, self.patience)
 
@@ -126,7 +127,7 @@ class RtlSimulator:
                     raise ToolError(f"the simulated Verilog gives other values at {name} when a call runs {how}")
         # The first calls fill the buffers, and so they do not count.
         skipped, frames = many // 2, self._contents.manifest.options.frames_per_call
-        outputs = [channel for channel in self._channels if channel.identifier in steady.beats]
+        outputs = [channel for channel in self.channels if channel.identifier in steady.beats]
         spans = [steady.clocks[y.identifier][-1] - steady.clocks[y.identifier][skipped * y.beats - 1] for y in outputs]
         first_input = min(alone.clocks[name][0] for name in beats)
         frame_ends = [alone.clocks[y.identifier][ceil_div(y.beats, frames) - 1] for y in outputs]

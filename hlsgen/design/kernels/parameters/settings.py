@@ -34,6 +34,8 @@ class SettingsKernel(Kernel):
     """For each feed, its codes after a reset."""
     types: tuple[Type, ...]
     sent: tuple[Beats, ...]
+    frames: int
+    """In one call."""
 
     name = "settings"
     has_outlet = False
@@ -52,6 +54,7 @@ class SettingsKernel(Kernel):
 
     def config(self) -> Any:
         members: dict[str, Any] = {"beats": self.trips}
+        members["once_a_call"] = self.frames > 1 and not all(feed.in_registers for feed in self.settings.feeds)
         for at, (feed, codes, type) in enumerate(zip(self.settings.feeds, self.initial, self.types, strict=True)):
             initial = Rom(codes.ravel()) if feed.in_registers else None
             members[f"feed{at}"] = FeedConfig(type, type.width, feed.window.elements, feed.window.words, initial)
