@@ -59,7 +59,7 @@ int main() {
     nnet::host_end<y_pipe> y;
     nnet::host_end<w_pipe> w;
     send<X_FORMAT>(x), send<V_FORMAT>(v);
-    for (int call = 0; call < calls; call++) nnet::launch<myproject_kernel>(), nnet::await();
+    for (int call = 0; call < calls; call++) nnet::launch(myproject_kernel{}), nnet::await();
     receive<Y_FORMAT>(y), receive<W_FORMAT>(w);
     printf("%d %d\n", last_count<x_bad_frames_pipe>(), last_count<v_bad_frames_pipe>());
 }
