@@ -8,8 +8,10 @@
 // g++ would take long to optimize a graph of adders. Told to keep values in registers, it does nearly as well without.
 #if !defined(__clang__) && __cplusplus < 201703L
 #define NNET_STRAIGHT __attribute__((noinline, optimize("O0")))
-#define NNET_UNSIGNED(bits, name, x) register const value_t name = x;
+#define NNET_UNSIGNED(bits, name, x) register const value_t name = (x) & value_t((1ULL << (bits)) - 1);
 #endif
+// The Verilog relies on that range, so a value outside it is spoiled here too.
+#define NNET_WITHIN(x, low, high) (x >= (low) && x <= (high) ? x : ~x)
 // To a processor, a multiplexer of any size is an index.
 #define NNET_SELECT(i, n, chosen) switch (const int i = (chosen)) default: if (unsigned(i) < unsigned(n))
 

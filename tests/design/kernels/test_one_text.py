@@ -150,6 +150,18 @@ def test_every_check_fails_on_a_broken_datapath(tmp_path, kernel):
     assert re.search(r"FAIL: [1-9]\d* mismatches", make(tmp_path, "CXXFLAGS=-O0").stdout)
 
 
+@pytest.mark.parametrize(
+    ("claim", "false_claim"),
+    [(r"NNET_UNSIGNED\(\d+,", "NNET_UNSIGNED(2,"), (r"(NNET_WITHIN\(\w+, \d+), \d+", r"\1, 3")],
+)
+def test_the_check_fails_on_adders_that_are_too_narrow(tmp_path, claim, false_claim):
+    project = hlsgen.convert(single(lambda x: x @ np.array([[3, -5], [7, 1], [-2, 6]]), (3,), "int8"), tmp_path)
+    (weights,) = tmp_path.glob("firmware/weights/*.h")
+    weights.write_text(re.sub(claim, false_claim, weights.read_text()))
+    with pytest.raises(hlsgen.MismatchError, match="mismatches with the golden model"):
+        project.verify()
+
+
 def test_no_kernel_asks_who_compiles_it():
     for path in [*LIBRARY.glob("kernels/*/*.h"), *LIBRARY.glob("blocks/*.h")]:
         guard = f"#ifndef NNET_{path.relative_to(LIBRARY).parts[0].upper()}_{path.stem.upper()}_H"
