@@ -19,6 +19,8 @@ class LayerNames:
     operator: str
     parts: tuple[str, ...] | None = None
     """For a layer of a framework: its nodes before the last, which has its first name."""
+    within: tuple[str, ...] = ()
+    """The modules or models that such a layer lies in, from the innermost on."""
 
 
 def _is_wildcard(key: str) -> bool:
@@ -38,7 +40,7 @@ def expand_patterns(options: Options, layers: Sequence[LayerNames]) -> Options:
         with about(f"layers[{key!r}]"):
             if given.weight_precision and parse_type(given.weight_precision).kind != "fixed":
                 raise Error("`weight_precision` must be a fixed-point or an integer type, such as fixed<8,2>")
-    names = dict.fromkeys(name for layer in layers for name in (*layer.names, *(layer.parts or ())))
+    names = dict.fromkeys(name for layer in layers for name in (*layer.names, *layer.within, *(layer.parts or ())))
     found: dict[str, dict[str, tuple[Any, str]]] = {}
     for pattern in sorted((key for key in options.layers if key not in names), key=_is_wildcard):
         matched = [layer.names[0] for layer in layers if _matches(pattern, layer)]
@@ -59,18 +61,26 @@ def expand_patterns(options: Options, layers: Sequence[LayerNames]) -> Options:
 def _for_nodes(given: dict[str, LayerOptions], layers: Sequence[LayerNames]) -> dict[str, LayerOptions]:
     """A framework's layer is several nodes. Its `precision` is for the last, and the rest for those that it suits."""
     composed = [layer for layer in layers if layer.parts is not None]
-    own_names = {name for layer in composed for name in layer.names}
-    found = {name: options for name, options in given.items() if name not in own_names}
+    ends = {name: layer for layer in composed for name in layer.within}
+    outer_names = {name for layer in composed for name in (*layer.names, *layer.within)}
+    found = {name: options for name, options in given.items() if name not in outer_names}
     for layer in composed:
-        settings = [setting for name in layer.names if name in given for setting in _settings(name, given[name])]
-        for node in (layer.names[0], *(layer.parts or ())) if settings else ():
-            is_last = node == layer.names[0]
-            own = [] if is_last or node not in given else _settings(node, given[node])
-            # The first one counts, and names come before patterns.
-            ranked = own + sorted(settings, key=lambda setting: setting[2] not in layer.names)
-            kept = {key: (value, by) for key, value, by in ranked[::-1] if is_last or key != "precision" or by == node}
-            patterns = {key: by for key, (_, by) in kept.items() if is_last or by != node}
-            found[node] = LayerOptions(**{key: value for key, (value, _) in kept.items()}, patterns=patterns)
+        last, keys = layer.names[0], (*layer.names, *layer.within)
+        for node in (last, *(layer.parts or ())):
+            ending = (
+                (*layer.names, *(name for name in layer.within if ends[name] is layer)) if node == last else (node,)
+            )
+            settings = [
+                (option, value, key)
+                for name in dict.fromkeys((node, *keys))
+                for option, value, key in _settings(name, given.get(name, LayerOptions()))
+                if option != "precision" or name in ending
+            ]
+            # The nearest name wins, and names win over patterns.
+            settings.sort(key=lambda setting: setting[2] not in (node, *keys))
+            values = {option: value for option, value, _ in reversed(settings)}
+            if values:
+                found[node] = LayerOptions(**values, patterns={option: key for option, _, key in reversed(settings)})
     return found
 
 

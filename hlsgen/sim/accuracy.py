@@ -74,7 +74,8 @@ def _figures(
     traced = {name: values[worst] for name, values in inputs.items()}
     codes, opened = refusals.codes_of(graph, inputs, worst), graph.opened()
     layers = comparison.layer_errors(opened, source, traced, codes)
-    flips = comparison.explaining_flips(opened, layers, codes, far, len(by_sample), limit) if far else None
+    may_flip = far and refusals.are_carried(graph, inputs)  # an input that saturates lies on no tie
+    flips = comparison.explaining_flips(opened, layers, codes, far, len(by_sample), limit) if may_flip else None
     largest = max(map(comparison.largest, theirs.values()))
     return {
         "samples": len(by_sample),

@@ -169,6 +169,12 @@ def test_written_out_quantizers(tmp_path, operator):
     assert np.abs(product.op.weights).max() <= 9 and product.inputs[0].type.width <= 5
 
 
+def test_an_input_that_saturates_is_no_tie(tmp_path):
+    project = hlsgen.convert(onnx_model([node("Round", "x")], {"x": (4,)}), tmp_path)
+    with pytest.raises(hlsgen.Error):
+        project.verify(np.array([1, 2, 3, 500.0]))
+
+
 def test_rounding_a_constant_leaves_a_model_a_float_one():
     model = onnx_model([node("Floor", "c", "a"), node("Add", "x a")], {"x": (4,)}, constants={"c": 1.5})
     assert graph_of(model).inputs["x"].type.width == 16

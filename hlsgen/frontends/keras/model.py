@@ -1,6 +1,7 @@
 """Walks a Keras model's graph, and gives its layers and ports their names."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import keras
@@ -14,7 +15,7 @@ from ..layer_patterns import LayerNames
 from ..onnx.model_file import input_shapes
 from ..onnx.written_out import CHANNELS_LAST, OWN_DOMAIN, WRITTEN_OPSET
 from . import layers  # noqa: F401  (they fill the table of rules)
-from .rules import RULES, key_for
+from .rules import RULES, key_for, rule
 from .writer import NO_RULE, SAMPLES, Call, Tensor, Writer, array, run_in_keras
 
 _IR_VERSION = 10
@@ -31,7 +32,7 @@ def export_model(model: Any, dims: Mapping[str, int]) -> Export:
     reserved = set(output_names) - {x._keras_history.operation.name for x in graph.outputs} - walk.writer.taken
     walk.writer.taken |= reserved
     with keras.StatelessScope():  # so that no layer's variables change
-        results = keras.tree.flatten(walk.run(graph, inputs))
+        results = _through(model, inputs, walk.call)
     outputs: list[Tensor] = []
     for name, x in zip(output_names, results, strict=True):
         is_named = x.name == name and x not in (*inputs, *outputs)
@@ -73,6 +74,31 @@ def _operations(model: Any) -> Iterator[Any]:
         yield from _operations(node.operation) if isinstance(node.operation, keras.Model) else [node.operation]
 
 
+def _through(model: Any, inputs: Any, call: Callable[[Any, tuple[Any, ...], dict[str, Any]], Any]) -> list[Tensor]:
+    """The model's outputs, where `call` gives those of each layer."""
+    graph = _graph_of(model)
+    tensors = {id(x): ours for x, ours in zip(graph.inputs, keras.tree.flatten(inputs), strict=True)}
+    for node in _nodes(graph):
+        args, kwargs = node.arguments.fill_in(tensors)
+        results = keras.tree.flatten(call(node.operation, tuple(args), kwargs))
+        tensors |= {id(x): ours for x, ours in zip(node.outputs, results, strict=True)}
+    return [tensors[id(x)] for x in graph.outputs]
+
+
+@rule("keras", "Sequential Functional", takes_integers=True)
+def _within_a_layer(w: Writer, model: Any, inputs: Any) -> Tensor | list[Tensor]:
+    results = _through(model, inputs, lambda layer, args, kwargs: w.part(layer.name, layer, *args, **kwargs))
+    return results if len(results) > 1 else results[0]
+
+
+def _port_dtype(graph: Any, x: Any) -> np.dtype[Any]:
+    """Keras makes every input a float unless it is told otherwise, also one that only holds an embedding's indices."""
+    readers = [node.operation for node in _nodes(graph) if any(each is x for each in node.input_tensors)]
+    if "float" in x.dtype and readers and all(key_for(each) == "keras.Embedding" for each in readers):
+        return np.dtype(np.int32)
+    return np.dtype(np.float32 if "float" in x.dtype else x.dtype)
+
+
 def _port_names(tensors: Sequence[Any], structure: Any) -> list[str]:
     """The keys of a dictionary, or else the names of the layers."""
     if isinstance(structure, Mapping):
@@ -98,7 +124,7 @@ class _Walk:
         for name, x in zip(names, graph.inputs, strict=True):
             if not x.dtype.startswith(("float", "bfloat", "int", "uint", "bool")):
                 raise Error(f"input {name!r} is of {x.dtype}; give it a float or integer type")
-            dtypes.append(np.dtype(np.float32 if "float" in x.dtype else x.dtype))
+            dtypes.append(_port_dtype(graph, x))
         infos = list(map(_described, names, dtypes, (x.shape for x in graph.inputs)))
         shapes = input_shapes(onnx.helper.make_model(onnx.helper.make_graph([], "inputs", infos, [])), dims)
 
@@ -113,21 +139,18 @@ class _Walk:
             for name, dtype in zip(names, dtypes, strict=True)
         ]
 
-    def run(self, graph: Any, inputs: Sequence[Tensor]) -> Any:
-        tensors = {id(x): ours for x, ours in zip(graph.inputs, inputs, strict=True)}
-        for node in _nodes(graph):
-            layer, (args, kwargs) = node.operation, node.arguments.fill_in(tensors)
-            if not isinstance(layer, keras.Model):
-                with about(f"layer {layer.name!r} ({type(layer).__name__})"):
-                    results = self._add_layer(layer, tuple(args), kwargs)
-            elif kwargs.get("training"):
-                raise Error(f"model {layer.name!r} is called with training=True, and only inference is built")
-            else:
-                results = self.run(_graph_of(layer), keras.tree.flatten(args[0] if args else kwargs["inputs"]))
-            tensors |= {id(x): ours for x, ours in zip(node.outputs, keras.tree.flatten(results), strict=True)}
-        return [tensors[id(x)] for x in graph.outputs]
+    def call(self, layer: Any, args: tuple[Any, ...], kwargs: dict[str, Any], within: tuple[str, ...] = ()) -> Any:
+        """The layers of a nested model count as the outer one's."""
+        with about(f"layer {layer.name!r} ({type(layer).__name__})"):
+            if not isinstance(layer, keras.Model) or kwargs.get("training"):
+                return self._add_layer(layer, args, kwargs, within)
+            return _through(
+                layer, args[0] if args else kwargs["inputs"], partial(self.call, within=(layer.name, *within))
+            )
 
-    def _add_layer(self, layer: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Tensor]:
+    def _add_layer(
+        self, layer: Any, args: tuple[Any, ...], kwargs: dict[str, Any], within: tuple[str, ...]
+    ) -> list[Tensor]:
         """The node that gives its first result gets its name."""
         writer, name = self.writer, self.writer.unique(layer.name)
         first_node = len(writer.nodes)
@@ -138,7 +161,7 @@ class _Walk:
             writer.calls[-1].results[0] = results[0]
         results[0].name = name
         parts = tuple(node[0].name for node in writer.nodes[first_node:] if node[0] is not results[0])
-        self.layers.append(LayerNames(tuple(dict.fromkeys((name, layer.name))), type(layer).__name__, parts))
+        self.layers.append(LayerNames(tuple(dict.fromkeys((name, layer.name))), type(layer).__name__, parts, within))
         return list(results)
 
     def add_output(self, name: str, x: Tensor) -> Tensor:

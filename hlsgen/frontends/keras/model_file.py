@@ -27,8 +27,6 @@ _MODULES = re.compile(
     r"builtins|keras|keras(\.src)?\.(layers|models|ops|activations|initializers|regularizers|constraints|dtype_policies)(\.\w+)*|(hgq|qkeras)(\.\w+)*"
 )
 _PLAIN = {
-    "Functional",
-    "Sequential",
     "InputLayer",
     "__keras_tensor__",
     "__tuple__",
@@ -76,15 +74,15 @@ def _without_training(entry: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in entry.items() if key != "compile_config"}
 
 
-def _entries(value: Any, layer: str = "") -> Iterator[tuple[dict[str, Any], str]]:
-    """Every dictionary, with the layer that it lies in."""
+def _entries(value: Any, where: str = "") -> Iterator[tuple[dict[str, Any], str]]:
+    """Every dictionary, with the start of a refusal that names its layer."""
     if isinstance(value, dict):
-        layer = (
-            f"layer {value.get('name', _name_of(value))!r} ({value.get('class_name')}): " if _is_layer(value) else layer
-        )
-        yield value, layer
-    for each in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        yield from _entries(each, layer)
+        if _is_layer(value):
+            where = f"layer {_name_of(value)!r} ({value['class_name']}): "
+        yield value, where
+        value = list(value.values())
+    for each in value if isinstance(value, list) else ():
+        yield from _entries(each, where)
 
 
 def _name_of(entry: dict[str, Any]) -> str:
@@ -92,12 +90,9 @@ def _name_of(entry: dict[str, Any]) -> str:
 
 
 def _is_layer(entry: dict[str, Any]) -> bool:
-    return (
-        "class_name" in entry
-        and isinstance(entry.get("config"), dict)
-        and "name" in entry["config"]
-        and "trainable" in entry["config"]
-    ) or ("inbound_nodes" in entry and isinstance(entry.get("config"), dict))
+    """Or an operation, which has inputs and cannot be trained."""
+    config = entry.get("config")
+    return "class_name" in entry and isinstance(config, dict) and ("trainable" in config or "inbound_nodes" in entry)
 
 
 def _check(config: Any) -> None:
@@ -113,9 +108,7 @@ def _check(config: Any) -> None:
         raise Error(f"{where}it asks for {what}, and no file may run code; {_YOURSELF}")
     for entry, where in entries:
         for key, text in entry.items():
-            # QKeras calls the function that such a text names.
-            is_call = isinstance(text, str) and key.endswith(("activation", "quantizer")) and "(" in text
-            if is_call and f"qkeras.{text.partition('(')[0]}" not in RULES:
+            if isinstance(text, str) and key.endswith(("activation", "quantizer")) and not _is_function(text):
                 raise Error(f"{where}its {key} {text!r:.60} is not converted, and no file may run code; {_YOURSELF}")
 
 
@@ -137,14 +130,20 @@ def _is_harmless(entry: dict[str, Any]) -> bool:
     if not _MODULES.fullmatch(str(module)):
         return False
     if kind == "function":
-        return (
-            isinstance(name, str)
-            and hasattr(keras.activations, name)
-            and name not in ("get", "serialize", "deserialize")
-        )
+        return _is_activation(str(name))
     is_setting = any(isinstance(getattr(group, kind, None), type) for group in _SETTINGS)
     return is_setting or kind in _PLAIN or _is_converted(kind)
 
 
 def _is_converted(kind: str) -> bool:
     return any(key.partition(".")[2] == kind for key in (*RULES, *CELLS))
+
+
+def _is_activation(name: str) -> bool:
+    return hasattr(keras.activations, name) and not name.startswith(("_", "get", "serialize", "deserialize"))
+
+
+def _is_function(text: str) -> bool:
+    """QKeras calls whatever such a text names, as in quantized_bits(4, 1)."""
+    is_registered = keras.saving.get_registered_object(text) is not None
+    return is_registered or _is_activation(text) or f"qkeras.{text.partition('(')[0]}" in RULES

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import onnx
@@ -157,7 +158,9 @@ def _exported(flat: Any, inputs: tuple[Any, ...]) -> onnx.ModelProto:
         raise Error("Brevitas's exporter needs onnxoptimizer; install that")
     from brevitas.export import export_qonnx
 
-    with tempfile.TemporaryDirectory() as folder:
+    # Its attention asks for the addresses of its inputs, which traced tensors do not have.
+    by_identity = mock.patch("brevitas.nn.quant_mha.check_tensors_same_ptr", lambda xs: all(x is xs[0] for x in xs))
+    with tempfile.TemporaryDirectory() as folder, by_identity:
         proto = export_qonnx(flat, args=inputs, export_path=str(Path(folder) / "model.onnx"), **settings)
     return proto
 

@@ -36,15 +36,18 @@ def _is_inner(module: Any) -> bool:
     return type(module).__module__.startswith("brevitas.") and not type(module).__module__.startswith("brevitas.nn.")
 
 
+def _outer_paths(node: onnx.NodeProto, modules: Mapping[str, Any]) -> list[str]:
+    return list(itertools.takewhile(lambda each: not _is_inner(modules.get(each)), _scopes(node)[0]))
+
+
 def _layer_of(node: onnx.NodeProto, modules: Mapping[str, Any]) -> tuple[str, str]:
     """The name and the class. A function that a `forward` calls beside other modules is a layer of its own."""
-    paths, call = _scopes(node)
-    path = ["", *itertools.takewhile(lambda each: not _is_inner(modules.get(each)), paths)][-1]
-    if path in modules and path and all(map(_is_inner, modules[path].children())):
+    path, call = ["", *_outer_paths(node, modules)][-1], _scopes(node)[1]
+    is_leaf = path in modules and all(map(_is_inner, modules[path].children()))
+    if is_leaf and path:
         return path, type(modules[path]).__name__
-    if not call:
-        return node.name, node.op_type
-    return f"{path}.{call}".lstrip("."), node.op_type
+    is_whole_model = is_leaf and type(modules[path]).__module__.startswith(("torch.", "brevitas."))
+    return f"{path}.{call or node.name}".lstrip("."), type(modules[path]).__name__ if is_whole_model else node.op_type
 
 
 def name_layers(graph: onnx.GraphProto, module: Any) -> list[LayerNames]:
@@ -69,7 +72,8 @@ def name_layers(graph: onnx.GraphProto, module: Any) -> list[LayerNames]:
             node.name = unique(f"{last.name}/{node.op_type}")
         tensors |= {node.output[0]: node.name for node in (*parts, last)}
         names = dict.fromkeys((last.name, *_folded_in(last, modules), path))
-        layers.append(LayerNames(tuple(names), kind, tuple(node.name for node in parts)))
+        within = tuple(each for each in reversed(_outer_paths(last, modules)) if each != path)
+        layers.append(LayerNames(tuple(names), kind, tuple(node.name for node in parts), within))
     rename(graph, tensors)
     return layers
 

@@ -1,10 +1,11 @@
 """HGQ2's models are bit-exact with Keras."""
 
 import itertools
+import runpy
 
 import numpy as np
 import pytest
-from support import IO_TYPES
+from support import IO_TYPES, ROOT
 from support.keras_models import assert_exact, keras_form, model_of, samples_for, shake
 from support.oracles import graph_of
 
@@ -147,3 +148,11 @@ def test_a_saved_network_in_the_firmware(keras, hgq, tmp_path, io_type):
 def test_a_layer_with_no_rule_is_refused(keras, hgq, tmp_path):
     with pytest.raises(hlsgen.Error, match=r"layer 'memory' \(QGRU\): this class is not converted"):
         hlsgen.convert(model_of(keras, hgq.layers.QGRU(2, name="memory"), (3, 4)), tmp_path)
+
+
+def test_the_jet_tagger(hgq, open_tools, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(ROOT / "examples/jet_tagger.py"))
+    printed = capsys.readouterr().out
+    assert "PASS: the Verilog" in printed and "in Keras, on 1000 sample(s): largest error 0 " in printed
+    assert "da4ml gives the same scores: True" in printed

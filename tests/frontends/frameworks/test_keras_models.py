@@ -64,7 +64,7 @@ def test_layers_answer_to_their_names_and_classes(classifier, tmp_path):
         return hlsgen.convert(classifier, tmp_path, layers=layers).report().to_dict()["multipliers"]
 
     by_name = multipliers({"hidden": {"reuse_factor": 48}, "scores": {"reuse_factor": 24}})
-    assert multipliers({"Dense": {"reuse_factor": 48}, "sco*": {"reuse_factor": 24}}) == by_name < multipliers({})
+    assert multipliers({"Dense": {"reuse_factor": 48}, "sco*": {"reuse_factor": 24}}) == by_name == multipliers({}) + 5
     assert graph_of(classifier, layers={"hidden": {"weight_precision": "fixed<6,1>"}}).picks.accuracy is None
     with pytest.raises(hlsgen.Error, match="did you mean 'hidden'"):
         graph_of(classifier, layers={"hiden": {"reuse_factor": 2}})
@@ -73,15 +73,31 @@ def test_layers_answer_to_their_names_and_classes(classifier, tmp_path):
 def test_dictionaries_nested_models_shared_layers_and_open_sizes(keras):
     L = keras.layers
     a, b, shared = keras.Input((None, 3)), keras.Input((3,), dtype="int32"), L.Dense(3, name="shared")
-    inner = keras.Sequential([keras.Input((3,)), L.Dense(2, "tanh", name="deep")])
+    inner = keras.Sequential(
+        [keras.Input((3,)), L.Dense(4, name="wide"), L.Dense(2, "tanh", name="deep")], name="inner"
+    )
     pooled = shared(L.GlobalMaxPooling1D()(a))
     model = keras.Model({"track": a, "count": b}, {"deep": pooled, "sum": inner(pooled + shared(b)), "same": pooled})
     with pytest.raises(hlsgen.Error, match="--dims track:1=SIZE"):
         graph_of(model)
-    graph = graph_of(model, dims={"track:1": 7}, layers={"shared": {"precision": "fixed<14,6>"}})
+    graph = graph_of(
+        model,
+        dims={"track:1": 7},
+        layers={"shared": {"precision": "fixed<14,6>"}, "inner": {"precision": "fixed<9,2>"}},
+    )
     assert {name: x.shape for name, x in graph.inputs.items()} == {"track": (1, 7, 3), "count": (1, 3)}
     assert set(graph.outputs) == {"deep", "sum", "same"} and graph.inputs["count"].type.is_integer
     assert {str(layer_types(graph)[name]) for name in ("shared", "shared#2")} == {"fixed<14,6>"}
+    assert graph.outputs["sum"].type.width == 9 < layer_types(graph)["wide"].width
+
+
+def test_an_embedding_gets_whole_indices(keras, tmp_path):
+    model = keras.Sequential([keras.Input((5,)), keras.layers.Embedding(1000, 4), keras.layers.LSTM(2)])
+    words = np.random.default_rng(0).integers(1000, size=(8, 5)).astype("f4")
+    expected = keras.ops.convert_to_numpy(model(words))
+    np.testing.assert_allclose(
+        hlsgen.convert(model, tmp_path).golden(words), expected, atol=0.01 * np.abs(expected).max()
+    )
 
 
 def test_an_attention_mask_from_an_input(keras):
@@ -151,6 +167,7 @@ def function(module, name):
         ({"activation": function("keras.utils", "get_file")}, "'get_file' of the module 'keras.utils'"),
         ({"activation": function("marker", "relu")}, "of the module 'marker'"),
         ({"activation": "set_internal_sigmoid('real')"}, "its activation"),
+        ({"kernel_quantizer": "safe_eval"}, "its kernel_quantizer"),
         ({"kernel_initializer": {"module": "keras_hub.marker", "class_name": "Zeros", "config": {}}}, "keras_hub"),
         (
             {"kernel_initializer": {"module": "keras.initializers", "class_name": "TFSMLayer", "config": {}}},

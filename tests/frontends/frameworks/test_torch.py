@@ -33,6 +33,7 @@ def test_a_float_module(torch, tmp_path, capfd):
         "fc": {"reuse_factor": 9, "precision": "fixed<18,5>"},
         "features.0": {"reuse_factor": 2},
         "ReLU": {"lanes": 2},
+        "features": {"precision": "fixed<17,4>"},
     }
     project = hlsgen.convert(model, tmp_path, example=example, layers=layers)
     assert capfd.readouterr() == ("", "")
@@ -42,7 +43,8 @@ def test_a_float_module(torch, tmp_path, capfd):
         ["image", "offset", "unused"],
         ["scores", "relu_0"],
     )
-    assert str(layer_types(project._contents.graph)["fc"]) == "fixed<18,5>"
+    types = layer_types(project._contents.graph)
+    assert (str(types["fc"]), str(types["features.3"])) == ("fixed<18,5>", "fixed<17,4>")
 
     data = {"image": torch.randn(6, 2, 5, 4), "offset": torch.randn(6, 4), "unused": torch.zeros(6)}
     with torch.no_grad():
@@ -76,6 +78,23 @@ def test_a_brevitas_module(torch, brevitas, tmp_path):
     np.testing.assert_allclose(result.outputs, model.eval()(x).value.detach(), rtol=1e-6)
     steps = project._contents.framework.run({"input": x[:1].numpy()}, list(graph.layers))
     assert steps.keys() >= {"0", "3", "5"}
+
+
+def test_brevitas_attention(torch, brevitas, tmp_path):
+    import brevitas.nn as qnn
+
+    class SelfAttention(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.attention = qnn.QuantMultiheadAttention(4, 2, batch_first=True)
+
+        def forward(self, x):
+            return self.attention(x, x, x)[0]
+
+    model, x = SelfAttention(), torch.randn(8, 3, 4)
+    model(x)
+    project = hlsgen.convert(model, tmp_path, example=x[:1])
+    np.testing.assert_allclose(project.golden(x.numpy()[:, None])[:, 0], model.eval()(x).detach(), atol=1e-5)
 
 
 def test_refusals(torch, tmp_path):
