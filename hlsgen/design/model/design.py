@@ -159,12 +159,12 @@ class Design:
         """Whether a stream leads back to an earlier layer."""
         return any(fifo.writer >= fifo.reader for fifo in self.fifos)
 
-    @property
+    @cached_property
     def state_fifos(self) -> list[Fifo]:
         """Those that hold a state until the next frame."""
         return [fifo for fifo in self.fifos if self.layers[fifo.reader].kernel.reads_last_frame]
 
-    @property
+    @cached_property
     def fifos(self) -> list[Fifo]:
         """In the order of their readers."""
         writers = {channel: at for at, layer in enumerate(self.layers) for channel in layer.outputs}
