@@ -7,7 +7,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 import warnings
 from collections import Counter
 from importlib.resources import files
@@ -102,7 +101,7 @@ def random_networks(folder, _):
 
 
 def conversion_time(folder, _):
-    """Of the whole command, the best of three."""
+    """CPU time of the whole command, with one thread for numpy: the best of two."""
     earlier = folder / "earlier"
     earlier.mkdir()
     archive = subprocess.run(["git", "archive", EARLIER], cwd=ROOT, capture_output=True, check=True).stdout
@@ -111,16 +110,15 @@ def conversion_time(folder, _):
         (earlier / name).rename(earlier / f"hlsgen_{name}")
 
     def seconds(model, path):
-        start, words = time.perf_counter(), [sys.executable, "-m", "hlsgen", "convert", model, "-o", "p", "--force"]
+        start, words = os.times(), [sys.executable, "-m", "hlsgen", "convert", model, "-o", "p"]
+        settings = os.environ | {"PYTHONPATH": str(path), "OPENBLAS_NUM_THREADS": "1"}
         with tempfile.TemporaryDirectory() as place:
-            subprocess.run(
-                words, cwd=place, env=os.environ | {"PYTHONPATH": str(path)}, capture_output=True, check=True
-            )
-        return time.perf_counter() - start
+            subprocess.run(words, cwd=place, env=settings, capture_output=True, check=True)
+        return os.times().children_user + os.times().children_system - start.children_user - start.children_system
 
     yield ["model", f"{EARLIER}, s", "now, s", "ratio"]
-    for model in NETWORKS:
-        before, now = np.min([[seconds(model, path) for path in (earlier, ROOT)] for _ in range(3)], axis=0)
+    for model in (path for path in NETWORKS if not path.name.startswith("q_")):
+        before, now = np.min([[seconds(model, path) for path in (earlier, ROOT)] for _ in range(2)], axis=0)
         yield [model.name.split(".")[0], f"{before:.2f}", f"{now:.2f}", f"{now / before:.2f}"]
 
 

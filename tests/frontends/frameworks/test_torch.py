@@ -1,9 +1,12 @@
 """Modules of PyTorch and Brevitas."""
 
 import copy
+import re
+import runpy
 
 import numpy as np
 import pytest
+from support import ROOT
 
 import hlsgen
 from hlsgen.graph.layers import layer_types
@@ -119,3 +122,13 @@ def test_refusals(torch, tmp_path):
     for model, options, message in cases:
         with pytest.raises(hlsgen.Error, match=message):
             hlsgen.convert(model, tmp_path, **options)
+
+
+@pytest.mark.parametrize(("name", "clocks"), [("graph_network", 48), ("streaming_audio", 128)])
+def test_examples_from_training_to_verilog(torch, open_tools, tmp_path, monkeypatch, capsys, name, clocks):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(ROOT / f"examples/{name}.py"))
+    printed = capsys.readouterr().out
+    assert "PASS: the Verilog" in printed and "against the source model in PyTorch" in printed
+    assert int(printed.split("%")[0]) >= 80
+    assert float(re.search(r"([\d.]+) per frame", printed)[1]) <= clocks
