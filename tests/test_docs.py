@@ -16,7 +16,7 @@ import hlsgen
 from hlsgen import options
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
-BLOCK = re.compile(r"^```(python|console|yaml)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"^```(python|console|yaml|text)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 @pytest.fixture
@@ -28,7 +28,11 @@ def workplace(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name)
 def test_examples_in_the_manual(workplace, page, request):
+    printed = ""
     for kind, text in BLOCK.findall(page.read_text()):
+        if kind == "text" and printed:  # what the command before it prints, with ... for what is left out
+            assert [piece for piece in text.split("...") if " ".join(piece.split()) not in printed] == []
+        printed = ""
         example = workplace / f"example.{kind}"
         example.write_text(text)
         if frameworks := re.findall(r"^import (keras|torch)$", text, re.MULTILINE):
@@ -42,6 +46,7 @@ def test_examples_in_the_manual(workplace, page, request):
                 request.getfixturevalue("open_tools")
             result = cli(*shlex.split(line)[2:])
             assert result.exit_code == 0, result.output
+            printed = " ".join(result.output.split()) if kind == "console" else ""
 
 
 def test_the_architecture_page_shows_what_the_stages_print(workplace):
