@@ -71,17 +71,21 @@ def test_fusesoc_lints_and_simulates_it(tmp_path, open_tools, turn):
     assert done.returncode and "FAIL: beat 0 of y" in done.stdout
 
 
-def test_the_attributes_as_slang_reads_them(tmp_path, open_tools, turn):
+def attributes_of(verilog):
     import pyslang
 
     compilation = pyslang.ast.Compilation()
-    compilation.addSyntaxTree(pyslang.syntax.SyntaxTree.fromFile(str(turn.export_ip(tmp_path) / turn.verilog().name)))
+    compilation.addSyntaxTree(pyslang.syntax.SyntaxTree.fromFile(str(verilog)))
     assert not [each for each in compilation.getAllDiagnostics() if each.isError()]
     (top,) = compilation.getRoot().topInstances
-    ports = {
+    return {
         port.name: {each.name: each.value.convertToStr().value for each in compilation.getAttributes(port)}
         for port in top.body.portList
     }
+
+
+def test_the_attributes_as_slang_reads_them(tmp_path, open_tools, turn):
+    ports = attributes_of(turn.export_ip(tmp_path) / turn.verilog().name)
     assert ports.pop("ap_clk")["X_INTERFACE_PARAMETER"] == "ASSOCIATED_BUSIF x:y, ASSOCIATED_RESET ap_rst_n"
     assert ports.pop("ap_rst_n")["X_INTERFACE_PARAMETER"] == "POLARITY ACTIVE_LOW"
     assert ports.pop("x_bad_frames") == {} and len(ports) == 11
@@ -120,6 +124,31 @@ def test_no_file_of_anothers_is_replaced(tmp_path, open_tools, turn):
     assert [path.name for path in tmp_path.glob("*.v")] == ["myproject.v"]
     check_lint(tmp_path / "myproject.v")
     assert "PASS" in fusesoc(tmp_path, "sim", "myproject").stdout
+
+
+@pytest.mark.parametrize("format", ["dma", "memory"])
+def test_ip_with_registers_and_a_master(tmp_path, open_tools, format):
+    x, weights = hlsgen.Input("x", (3, 5), "int8"), np.arange(-6, 6).reshape(3, 4)
+    model = hlsgen.Model([x], {"y": ((x * hlsgen.Parameter("gain", 3, "int4")).T.named("turn") @ weights).named("fc")})
+    layers = {name: {"storage": "external"} for name in ("turn", "fc")}
+    options = {"port_format": format, "memory_bits": 32, "layers": layers, "part": "xc7z020clg400-1"}
+    project = hlsgen.convert(model, tmp_path / "project", **options)
+    folder = project.export_ip(tmp_path / "ip")
+    check_lint(folder / "myproject.v")
+    assert "PASS: 4 frame(s)" in fusesoc(folder, "sim", "myproject").stdout
+    first, *others = (tmp_path / "ip/tb/memory.weights.hex").read_text().splitlines()
+    (tmp_path / "ip/tb/memory.weights.hex").write_text("\n".join([f"{int(first, 16) ^ 1:x}", *others]))
+    assert "FAIL" in fusesoc(folder, "sim", "myproject").stdout
+    assert (folder / "weights.bin").read_bytes() == project.weight_bytes()
+    assert (folder / "host/myproject_control.h").exists() and "| `gain` |" in (folder / "README.md").read_text()
+
+    ports = attributes_of(folder / "myproject.v")
+    assert "m_axi_gmem:s_axi_control, " in ports["ap_clk"]["X_INTERFACE_PARAMETER"]
+    for name in (name for name in ports if "_axi_" in name):
+        assert ports[name]["X_INTERFACE_INFO"] == "xilinx.com:interface:aximm:1.0 " + " ".join(name.rsplit("_", 1))
+    wired = wiring(vivado(project.path / "block_design.tcl", folder, pins="s_axi_control m_axi_gmem"))
+    assert wired["myproject_0/s_axi_control"] == "control/M00_AXI" and "myproject_0/m_axi_gmem" in wired.values()
+    assert ("axi_dma_0/S_AXI_LITE" in wired) == (format == "dma") and "x_bad_frames/S_AXI" not in wired
 
 
 def test_every_kernel_passes_the_lint(tmp_path, open_tools):
