@@ -37,13 +37,11 @@ template <class CFG, class OUT, class IN, class COMMANDS> NNET_KERNEL void loade
         if (result.ready()) {
             NNET_TABLE_OBEY(table, ram, commands)
             typename product_t::beat_t x;
-            if (product.replays()) {
-                NNET_LINE_READ(product.vector, line_ram, x)
-            } else {
+            if (!product.replays()) {
                 if (!arrived(in)) continue;
                 x = in.read();
             }
-            if (product.stores()) NNET_LINE_WRITE(product.vector, line_ram, x, 0)
+            NNET_LINE_REPLAY(product.vector, line_ram, x, product.replays())
             registers<typename table_t::data_t, table_t::lanes> weights;
             NNET_TABLE_READ(table, ram, weights)
             if (product.add(x, weights)) result.put(out, product.sums);
