@@ -1,8 +1,8 @@
 """A radar's pulse integration behind a corner turn, between two channels of an AXI DMA.
 
 A frame is one dwell: 16 pulses of 50 range bins, as I and Q. The corner turn brings the pulses of a range bin together,
-and a bank of Doppler filters adds them up in phase. Their magnitudes are integrated from dwell to dwell, and compared with
-a threshold that the host sets.
+and a bank of Doppler filters adds them up in phase. Their magnitudes are integrated from dwell to dwell, and compared
+with a threshold that the host sets.
 """
 
 import numpy as np

@@ -69,6 +69,12 @@ def test_python_example(workplace, capsys):
     assert "top has shape (2, 8, 12)\nPASS" in capsys.readouterr().out
 
 
+def test_pulse_integration_finds_the_weak_target(workplace, capsys):
+    runpy.run_path("examples/pulse_integration.py")
+    printed = capsys.readouterr().out
+    assert "[0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1]" in printed and "[[31, 5]]" in printed and "dwell: 800" in printed
+
+
 def test_the_manual_covers_the_code():
     script = runpy.run_path(str(ROOT / "scripts/write_operator_docs.py"))
     assert script["PAGE"].read_text() == script["page"](), "run `make docs`"

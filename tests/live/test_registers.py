@@ -86,7 +86,8 @@ TYPES = {f"p{mode.lower()}": f"fixed<6,4,{mode},SAT>" for mode in ROUNDINGS}
 TYPES |= {"plain": "ufixed<9,3>", "flags": "bool", "long40": "int40", "long60": "int60"}
 C_HOST = """
 #include <stdio.h>
-#define A_B_MYPROJECT_WRITE(base, offset, value) ((void)(base), printf("%%u %%u\\n", (unsigned)(offset), (unsigned)(value)))
+static void show(void *base, unsigned offset, unsigned value) { (void)base, printf("%%u %%u\\n", offset, value); }
+#define A_B_MYPROJECT_WRITE(base, offset, value) show(base, offset, value)
 #define A_B_MYPROJECT_READ(base, offset) ((void)(base), 0u)
 #include "host/myproject_control.h"
 int main(void) {
