@@ -14,7 +14,7 @@ from .structure import Structure
 
 _PRODUCTS = ("Conv", "ConvTranspose", "Gemm", "MatMul", "Einsum")
 _OTHERS = """Add Sub Mul Div Min Max Greater GreaterOrEqual Less LessOrEqual Equal Where And Or Xor Gather
-    LayerNormalization RMSNormalization""".split()  # noqa: SIM905
+    GatherElements GatherND ScatterElements ScatterND LayerNormalization RMSNormalization""".split()  # noqa: SIM905
 """These take it by their name or their type. A wildcard is for the products alone."""
 _ON_THE_WAY = """Identity Transpose Reshape Flatten Squeeze Unsqueeze Slice Split Quant IntQuant BipolarQuant
     QuantizeLinear DequantizeLinear""".split()  # noqa: SIM905

@@ -170,6 +170,21 @@ def test_the_verilog_of_each_kernel(tmp_path, open_tools, options):
     assert hlsgen.convert(model, tmp_path, **options).verify(simulator="rtl", samples=6)
 
 
+@pytest.mark.parametrize("simulator", ["portable", "rtl"])
+def test_indices_that_the_host_sets(tmp_path, request, simulator):
+    if simulator == "rtl":
+        request.getfixturevalue("open_tools")
+    x, order = hlsgen.Input("x", (31,), "int8"), hlsgen.Parameter("order", np.arange(31)[::-1], "uint5")
+    model = hlsgen.Model([x], {"y": x[order], "sums": hlsgen.scatter(np.zeros(31, int), order, x, reduce="sum")})
+    project, rng = hlsgen.convert(model, tmp_path, lanes=1, free_running=True), np.random.default_rng(0)
+    frames, other = rng.integers(-128, 128, (3, 31)), rng.integers(0, 5, 31)
+    np.testing.assert_array_equal(project.predict(frames, simulator)["y"], frames[:, ::-1])
+    expected = {"y": frames[:, other], "sums": [np.bincount(other, frame, 31) for frame in frames]}
+    np.testing.assert_equal(project.predict(frames, simulator, parameters={"order": other}), expected)
+    with pytest.raises(hlsgen.Error, match=r"index 31 .* out of range"):
+        project.predict(frames, parameters={"order": np.full(31, 31)})
+
+
 def clocks_of(model, kernel, **options):
     return max(
         layer.trips for layer in planned(model, free_running=True, **options).layers if layer.kernel.name == kernel
