@@ -75,7 +75,7 @@ def _figures(
     codes, opened = refusals.codes_of(graph, inputs, worst), graph.opened()
     layers = comparison.layer_errors(opened, source, traced, codes)
     may_flip = far and refusals.are_carried(graph, inputs)  # an input that saturates lies on no tie
-    flips = comparison.explaining_flips(opened, layers, codes, far, len(by_sample), limit) if may_flip else None
+    flips = comparison.explaining_flips(opened, layers, traced, codes, far, len(by_sample), limit) if may_flip else None
     largest = max(map(comparison.largest, theirs.values()))
     return {
         "samples": len(by_sample),

@@ -5,7 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from ..errors import Error
+from ..graph.bits import BitLength
+from ..graph.elementwise import Cast
 from ..graph.layers import Measured, ModelGraph
+from ..graph.node import Node, Source
+from ..graph.permute import Permute, Reshape
 from ..lowering.precision import comparison
 from ..lowering.precision.comparison import SourceModel
 from ..lowering.precision.state import source_inputs
@@ -22,37 +26,48 @@ _FEW_VALUES_LIMIT = 0.1
 _RARE = 1e-3
 _FEWEST_IN_CHANNEL = 16
 _FEWEST_COMPARED, _MOST_COMPARED = 16, 256
+_QUIET_STEPS, _QUIET_OF_A_KIND = 128, 4
+"""Fewer steps of a port than that, and its rounding can cost a quotient 1%."""
+_MOST_FRAMES = 4096
+_USUALLY_LOST = 0.05
+"""The share of values that a default port may round by more than `_FEW_VALUES_LIMIT`."""
 _VALUES_LOOKED_AT, _VALUES_COMPARED = 1 << 16, 1 << 20
 
 
 def check_unusual(contents: Contents, inputs: Mapping[str, Array], results: Mapping[str, Array]) -> None:
     """Usual samples cost no run of the source."""
     graph, count = contents.graph, len(next(iter(inputs.values())))
-    if not (graph.picks.accuracy and graph.picks.outputs and count):
+    outputs = graph.picks.outputs or _behind_ports(graph)
+    if not (graph.picks.accuracy and outputs and count):
         return
     size = sum(x.size for x in graph.inputs.values())
     looked_at = np.arange(0, count, max(count // max(_VALUES_LOOKED_AT // size, _FEWEST_COMPARED), 1))
     some = {name: values[looked_at] for name, values in inputs.items()}
     in_units = _in_units_of_range(graph, some)
     has_small_output = any(
-        _allowed(graph, each, results[each.name]) < each.error <= graph.picks.accuracy * each.scale
-        for each in graph.picks.outputs
+        _allowed(graph, each, results[each.name][looked_at]) < each.error <= graph.picks.accuracy * each.scale
+        for each in outputs
     )
     # Zeros are how users try a design out, and they show nothing of the data's size.
     is_data = np.any([values.reshape(len(values), -1).any(1) for values in some.values()], axis=0)
     is_new = any(each.is_set for each in graph.parameters.values()) or _are_extreme(graph, some)
-    if not is_data.any() or not (has_small_output or is_new or any(map(_is_unusual, in_units))):
+    are_unusual = is_data.any() and (has_small_output or is_new or any(map(_is_unusual, in_units)))
+    numbers = _quietest(graph, inputs)
+    if not (are_unusual or numbers.size):
         return
-    spreads = sum((x.reshape(len(x), -1).std(1) for x in in_units), np.zeros(len(looked_at)))
-    by_spread = looked_at[is_data][np.argsort(spreads[is_data])]
     try:
         source = source_of(contents)
-        numbers = np.arange(count)[:_FEWEST_COMPARED] if graph.state else _at_both_ends(by_spread, graph, source)
+        if graph.state:
+            numbers = np.arange(count)[: np.clip(numbers.max(initial=0) + 1, _FEWEST_COMPARED, _MOST_FRAMES)]
+        elif are_unusual:
+            spreads = sum((x.reshape(len(x), -1).std(1) for x in in_units), np.zeros(len(looked_at)))
+            by_spread = looked_at[is_data][np.argsort(spreads[is_data])]
+            numbers = np.union1d(numbers, _at_both_ends(by_spread, graph, source))
         compared = source_inputs(source, graph, {name: values[numbers] for name, values in inputs.items()})
         theirs = source.run(compared, list(results))
     except Error:  # the conversion has then measured without it
         return
-    for output in graph.picks.outputs:
+    for output in outputs:
         ours, largest = results[output.name], comparison.largest(theirs[output.name])
         errors = comparison.errors(ours[numbers], theirs[output.name]).max(1)
         allowed = _allowed(graph, output, ours, largest)
@@ -67,6 +82,21 @@ def check_unusual(contents: Contents, inputs: Mapping[str, Array], results: Mapp
             )
 
 
+def _behind_ports(graph: ModelGraph) -> tuple[Measured, ...]:
+    """For a model that was not measured, as only its ports round. A difference or a slice may keep little else.
+
+    One that only turns its inputs needs no more than the check of its ports.
+    """
+    step = max((2.0**-x.type.fraction for x in graph.inputs.values() if x.op.picked), default=0)
+    if not step or all(isinstance(x.op, Source | Reshape | Permute) or _keeps_type(x) for x in graph.nodes):
+        return ()
+    return tuple(Measured(name, step / 2, 1, False) for name in graph.outputs)
+
+
+def _keeps_type(x: Node) -> bool:
+    return isinstance(x.op, Cast) and x.type == x.inputs[0].type
+
+
 def _in_units_of_range(graph: ModelGraph, inputs: Mapping[str, Array]) -> list[Array]:
     """The inputs whose types were picked."""
     ranges, found = dict(zip(graph.inputs, graph.picks.calibration, strict=False)), []
@@ -75,6 +105,21 @@ def _in_units_of_range(graph: ModelGraph, inputs: Mapping[str, Array]) -> list[A
             low, high = ranges.get(name, (-1.0, 1.0))
             found.append((2 * inputs[name].astype(np.float64) - low - high) / np.where(high > low, high - low, np.inf))
     return found
+
+
+def _quietest(graph: ModelGraph, inputs: Mapping[str, Array]) -> Array:
+    """The numbers of the samples with the smallest values, and with the flattest rows along each axis.
+
+    Those matter in a model that divides by its data, or takes a root or a logarithm, however usual the others are.
+    """
+    found: list[int] = []
+    if any(isinstance(node.op, BitLength) for node in graph.nodes):
+        for name in (name for name, x in graph.inputs.items() if x.op.picked):
+            values, quiet = inputs[name].astype(np.float32), _QUIET_STEPS * 2.0 ** -graph.inputs[name].type.fraction
+            for sizes in (np.abs(values), *(np.ptp(values, axis) for axis in range(1, values.ndim))):
+                least = np.where(sizes > 0, sizes, np.inf).reshape(len(sizes), -1).min(1)
+                found += [at for at in np.argsort(least)[:_QUIET_OF_A_KIND] if least[at] < quiet]
+    return np.unique(np.array(found, np.int64))
 
 
 def _is_unusual(values: Array) -> bool:
@@ -89,12 +134,13 @@ def _is_unusual(values: Array) -> bool:
 
 
 def _are_extreme(graph: ModelGraph, inputs: Mapping[str, Array]) -> bool:
-    """Whether a value is far larger than usual, or one of too few to judge channels by is lost in a default port."""
+    """Whether a value is far larger than usual, or a default port loses many, or one of too few to judge by."""
     for name, x in graph.inputs.items():
         is_few = inputs[name].size < _FEWEST_IN_CHANNEL * max(x.shape, default=1)
-        if x.op.picked and is_few and not graph.picks.calibration:
+        if x.op.picked and not graph.picks.calibration:
             steps = np.ldexp(inputs[name].astype(np.float64), x.type.fraction)
-            if (np.abs(np.rint(steps) - steps) > _FEW_VALUES_LIMIT * np.abs(steps)).any():
+            lost = np.mean(np.abs(np.rint(steps) - steps) > _FEW_VALUES_LIMIT * np.abs(steps))
+            if lost > (0 if is_few else _USUALLY_LOST):
                 return True
     return any(np.abs(values).max() > _MOST_PEAK for values in _in_units_of_range(graph, inputs))
 
@@ -128,7 +174,8 @@ def _culprit(graph: ModelGraph, source: SourceModel, inputs: Mapping[str, Array]
     """The first layer that is off on the far samples, of `count`. None if steps that flip at a tie explain it."""
     assert graph.picks.accuracy
     limit, codes = graph.picks.accuracy, codes_of(graph, inputs, far)
-    layers = comparison.layer_errors(graph.opened(), source, {name: x[far] for name, x in inputs.items()}, codes)
-    if comparison.explaining_flips(graph.opened(), layers, codes, len(far), count, limit):
+    values = {name: x[far] for name, x in inputs.items()}
+    layers = comparison.layer_errors(graph.opened(), source, values, codes)
+    if comparison.explaining_flips(graph.opened(), layers, values, codes, len(far), count, limit):
         return None
     return next((each.name for each in layers if each.share > limit), list(graph.layers)[-1])

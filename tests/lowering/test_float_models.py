@@ -240,6 +240,44 @@ def test_only_unusual_samples_cost_a_run_of_the_source(tmp_path, monkeypatch):
     assert len(runs) == 3
 
 
+@pytest.mark.parametrize("text", ["y = LpNormalization x", "y = LayerNormalization x s"])
+def test_one_quiet_sample_among_many_is_refused_where_the_model_enlarges_it(tmp_path, text):
+    model, x = written(text, (8,), s=np.ones(8)), np.random.default_rng(0).uniform(-1, 1, (20_000, 8)).astype("f4")
+    project = hlsgen.convert(model, tmp_path)
+    project.golden(x)
+    x[12_345] *= 3e-3
+    with pytest.raises(hlsgen.Error, match=r"output 'y': .* vanish"):
+        project.golden(x)
+    quiet = x[12_340:12_350]
+    got = hlsgen.convert(model, tmp_path, calibration=quiet).golden(quiet)
+    np.testing.assert_allclose(got, [source_gives(model, each) for each in quiet], atol=0.01)
+
+
+SPREAD = np.random.default_rng(0).uniform(-1, 1, (100, 8, 2))
+ONLY_THE_PORT_ROUNDS = {
+    "a difference": (lambda x: x[:, 0] - x[:, 1], SPREAD[..., :1] + SPREAD * 0.002),
+    "a quiet channel": (lambda x: x[:, 1], SPREAD * [1, 1e-4]),
+    "a close contest": (lambda x: x.argmax(0), 0.5 + SPREAD * 0.001),
+}
+
+
+@pytest.mark.parametrize("name", ONLY_THE_PORT_ROUNDS)
+def test_what_a_port_loses_is_refused_and_right_after_calibration(tmp_path, name):
+    function, x = ONLY_THE_PORT_ROUNDS[name]
+    model, expected = hlsgen.Model(port := hlsgen.Input("x", (8, 2)), function(port)), np.array([*map(function, x)])
+    project = hlsgen.convert(model, tmp_path)
+    project.golden(SPREAD)
+    with pytest.raises(hlsgen.Error, match="vanish"):
+        project.golden(x)
+    got = hlsgen.convert(model, tmp_path, calibration=x).golden(x)
+    assert np.mean(np.abs(got - expected) > 0.01 * np.abs(expected).max()) <= 0.005 * (name == "a close contest")
+
+
+def test_signs_that_a_port_loses_are_not_put_down_to_float32(tmp_path):
+    with pytest.raises(hlsgen.Error, match="vanish"):
+        hlsgen.convert(written("y = Sign x", (8, 2)), tmp_path).golden(SPREAD**9)
+
+
 @pytest.mark.parametrize("function", ["Elu", "LeakyRelu"])
 def test_a_wide_operand_of_an_activation_keeps_the_range_of_its_samples(tmp_path, function):
     model = written(f"a = Mul x g; b = Add a c; y = {function} b", (2,), g=[3e6, 0.7], c=[1e-5, 1e-5])

@@ -106,8 +106,24 @@ class Flip:
     """Whether the operand agrees to float32's own rounding, so that no wider type would help."""
 
 
+def _rounded_at_a_port(graph: ModelGraph, values: Mapping[str, Array], codes: Mapping[str, Array]) -> Array:
+    """For each sample, whether a port changed it by more than float32's noise, and by no quantizer of the model."""
+    found = np.zeros(len(next(iter(codes.values()))), bool)
+    for name, x in graph.inputs.items():
+        if x.type.kind == "fixed" and not getattr(x.op, "quantizer", None):
+            distance = errors(codes[name] * 2.0**-x.type.fraction, values[name])
+            found |= distance.max(1) > FLOAT32_NOISE * largest(values[name])
+    return found
+
+
 def explaining_flips(
-    graph: ModelGraph, layers: Sequence[LayerErrors], codes: Mapping[str, Array], far: int, count: int, limit: float
+    graph: ModelGraph,
+    layers: Sequence[LayerErrors],
+    values: Mapping[str, Array],
+    codes: Mapping[str, Array],
+    far: int,
+    count: int,
+    limit: float,
 ) -> list[Flip] | None:
     """The flips at which the errors of the far samples start, or None if some of those errors have another cause.
 
@@ -118,12 +134,13 @@ def explaining_flips(
     if not any(layer.is_step for layer in layers):
         return None
     golden.run(graph, {name: x[:traced] for name, x in codes.items()}, overflows, picked_only=True)
-    flips, flipped = [], Counter[str]()
+    flips, flipped, is_rounded = [], Counter[str](), _rounded_at_a_port(graph, values, codes)
     for sample in range(traced):
         step = next((at for at, layer in enumerate(layers) if layer.is_step and layer.differing[sample]), None)
         if step is None or any(layer.by_sample[sample] > limit * layer.largest for layer in layers[:step]):
             return None
-        flips.append(Flip(layers[step].name, not any(layer.differing[sample] for layer in layers[:step])))
+        is_ours = is_rounded[sample] or any(layer.differing[sample] for layer in layers[:step])
+        flips.append(Flip(layers[step].name, not is_ours))
         flipped[layers[step].name] += 0 if flips[-1].by_float32 else int(layers[step].differing[sample])
     too_many = any(flipped[each.name] * far / traced > max(limit * each.size * count, 1) for each in layers)
     return None if too_many or overflows.total() else list(dict.fromkeys(flips))

@@ -37,7 +37,10 @@ def exact_codes(values: Array, width: int) -> tuple[Array, int] | None:
 def scaled_codes(values: Array, width: int) -> tuple[Array, int]:
     """The nearest codes of about `width` signed bits, with the binary point placed for the largest value."""
     if values.dtype.kind not in "biuf" or not np.isfinite(values).all():
-        raise Error("a constant holds NaN, an infinity or no number at all; fixed point has only finite values")
+        raise Error(
+            "a constant holds NaN, an infinity or no number at all; fixed point has only finite values, "
+            "so use a finite one beyond the data's range"
+        )
     return nearest_codes(values, min(width, 62) - 1 - exponent(float(np.abs(values.astype(float)).max(initial=0))))
 
 

@@ -294,6 +294,8 @@ class Precision:
         """A sum of products, which is about to be rounded, plus a bias that need be no finer than that sum."""
         if not bias.any() or bias.dtype.kind != "f" or self.weight_type(bias):
             return self.combine("add", total, bias)
+        integer = max(total.type.integer, exponent(float(np.abs(bias).max())) + 1)
+        total = round_to(total, MAX_WIDTH - 2 - integer) if integer > total.type.integer else total
         fraction = max(total.type.fraction, min(self.fraction, constants.WIDEST_CODE - total.type.integer))
         fraction = min(fraction, scaled_codes(bias, constants.WIDEST_CODE)[1])
         return constants.combine("add", total, bias, partial(nearest_codes, fraction=fraction))

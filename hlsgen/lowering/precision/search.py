@@ -78,7 +78,7 @@ def pick_types(
 
     first = build({})
     has_picked_port = any(x.op.picked and name not in state.inputs for name, x in first.graph.inputs.items())
-    if not (first.precision.picked or (has_picked_port and options.accuracy)):
+    if not (first.precision.picked or (has_picked_port and (options.accuracy or calibration))):
         return replace(first.graph, picks=_picks(first, options, ())), first.precision
     with warnings.catch_warnings(action="ignore", category=DesignWarning):  # the first attempt has given them
         search = _Search(first, build, open_source, options.accuracy or DEFAULT_ACCURACY)
@@ -297,9 +297,10 @@ class _Search:
         taken = np.isin(np.arange(len(excess)), np.concatenate([numbers for numbers, _ in self._kinds]))
         worst = comparison.worst_samples(graph, np.where(taken, excess, -1))[: taken.sum()]
         codes = {name: attempt.samples.codes(x)[worst] for name, x in graph.inputs.items()}
-        layers = comparison.layer_errors(graph, self._source, {n: x[worst] for n, x in self._inputs.items()}, codes)
-        counts = int((excess > _AIM).sum()), len(excess)
-        return layers, comparison.explaining_flips(graph, layers, codes, *counts, _AIM * self._accuracy) is not None
+        values = {name: x[worst] for name, x in self._inputs.items()}
+        layers = comparison.layer_errors(graph, self._source, values, codes)
+        counts, limit = (int((excess > _AIM).sum()), len(excess)), _AIM * self._accuracy
+        return layers, comparison.explaining_flips(graph, layers, values, codes, *counts, limit) is not None
 
     def _added(self, attempt: _Attempt, layers: Sequence[LayerErrors]) -> dict[str, float]:
         """The share of error that each input and layer adds to what it inherits. Errors add as their squares do."""
