@@ -16,14 +16,16 @@ import numpy as np
 from float_networks import FloatNetwork
 
 import hlsgen
-from hlsgen.frontends.read import read
-from hlsgen.frontends.sources import open_source
+from hlsgen.frontends.onnx.front_end import OnnxFrontEnd
 from hlsgen.lowering.precision.comparison import errors, scale_of
+from hlsgen.lowering.precision.state import source_inputs
 from hlsgen.report.text import columns
+from hlsgen.sim.refusals import source_of
 
 ROOT = Path(__file__).parent.parent
 QONNX_DATA = Path(str(files("qonnx"))) / "data/onnx"
-NETWORKS = sorted((ROOT / "tests/data/exports/networks").glob("*.onnx"))
+EXPORTS = ROOT / "tests/data/exports"
+NETWORKS = sorted((EXPORTS / "networks").glob("*.onnx"))
 EARLIER = "7ae569d"
 """The last release in which every float took one type."""
 # The inputs' range, the number of samples, and how many others are given as calibration.
@@ -38,41 +40,42 @@ PUBLIC = {
     "gtcrn_simple": (-1, 1, 20, 0),
     "yunet_s_320": (0, 255, 4, 4),
 }
+CACHES = {f"{name}_cache_out": f"{name}_cache" for name in ("conv", "tra", "inter")}
+OPTIONS = {"gtcrn_simple": {"state": CACHES, "free_running": True}}
 RANDOM_NETWORKS, RANDOM_SAMPLES = 500, 128
 
 
-def error_of(project, model, inputs):
+def error_of(project, inputs):
     """Of the golden model, in its worst output, as a share of that output's largest value or of a probability's 1."""
-    reading = read(model, [{"precision": "fixed<16,6>"}])
-    source = open_source(reading.source_file, reading.source, reading.graph)
-    ours, theirs = project.golden(inputs), source.run(inputs, list(project.output_shapes))
+    ours, source = project.golden(inputs), source_of(project._contents)
+    theirs = source.run(source_inputs(source, project._contents.graph, inputs), list(project.output_shapes))
     ours = ours if len(theirs) > 1 else dict.fromkeys(theirs, ours)
     return max(errors(ours[name], values).max() / scale_of(source, name, values) for name, values in theirs.items())
 
 
-def uniform(rng, model, low, high, count):
+def uniform(rng, shapes, low, high, count):
     """An input called m is a mask, of the first few points."""
     inputs = {}
-    for name, x in read(model, [{"precision": "fixed<16,6>"}]).graph.inputs.items():
-        inputs[name] = rng.uniform(low, high, (count, *x.shape)).astype(np.float32)
+    for name, shape in shapes.items():
+        inputs[name] = rng.uniform(low, high, (count, *shape)).astype(np.float32)
         if name == "m":
-            counted = np.arange(x.size) <= rng.integers(x.size, size=(count, 1))
-            inputs[name] = counted.reshape(count, *x.shape).astype(np.float32)
+            counted = np.arange(np.prod(shape)) <= rng.integers(np.prod(shape), size=(count, 1))
+            inputs[name] = counted.reshape(count, *shape).astype(np.float32)
     return inputs
 
 
 def models(folder, public):
     yield ["model", "types from", "samples", "largest error"]
-    listed = {path.name.split(".")[0]: (path, -1, 1, 100, 0) for path in NETWORKS}
+    listed = {path.stem: (path, -1, 1, 100, 0) for path in sorted(EXPORTS.rglob("*.onnx"))}
     listed["mnist-conv"] = QONNX_DATA / "mnist-conv/model.onnx", 0, 255, 500, 32
     listed["ESPCN"] = QONNX_DATA / "bsd300x3-espcn/subpixel/quant_model.onnx", 0, 1, 1, 0
     listed |= {name: (public / f"{name}.onnx", *row) for name, row in PUBLIC.items() if public}
     for name, (path, low, high, count, seen) in listed.items():
         rng = np.random.default_rng(0)
         try:
-            calibration = uniform(rng, path, low, high, seen) if seen else None
-            project = hlsgen.convert(path, folder, calibration=calibration, force=True)
-            error = f"{error_of(project, path, uniform(rng, path, low, high, count)):.2%}"
+            calibration = uniform(rng, OnnxFrontEnd(path, {}).shapes, low, high, seen) if seen else None
+            project = hlsgen.convert(path, folder, calibration=calibration, force=True, **OPTIONS.get(name, {}))
+            error = f"{error_of(project, uniform(rng, project.input_shapes, low, high, count)):.2%}"
         except hlsgen.Error as refusal:
             yield [name, "-", "-", "refused"]
             print(refusal, file=sys.stderr)
@@ -88,14 +91,17 @@ def random_networks(folder, _):
         for seed in range(RANDOM_NETWORKS):
             network = FloatNetwork(seed)
             seen, unseen = network.samples(RANDOM_SAMPLES), network.samples(RANDOM_SAMPLES)
-            options = {"io_type": "io_parallel", "calibration": seen if is_calibrated else None}
             try:
-                error = error_of(hlsgen.convert(network.model, folder, **options), network.model, {"x": unseen})
-            except hlsgen.Error:
+                project = hlsgen.convert(network.model, folder, calibration=seen if is_calibrated else None)
+                error = error_of(project, {"x": unseen})
+            except hlsgen.Error as refusal:
                 outcomes["refused"] += 1
+                print(f"network {seed}: {refusal}", file=sys.stderr)
                 continue
             outcomes["within" if error <= 0.01 else "near" if error <= 0.02 else "further"] += 1
             worst = max(worst, error)
+            if error > 0.01:
+                print(f"network {seed}: off by {error:.2%}", file=sys.stderr)
         counts = [str(outcomes[key]) for key in ("within", "near", "further", "refused")]
         yield [f"{RANDOM_SAMPLES} samples" if is_calibrated else "none", str(RANDOM_NETWORKS), *counts, f"{worst:.2%}"]
 
@@ -124,14 +130,14 @@ def conversion_time(folder, _):
 
 def trade(folder, _):
     yield ["accuracy", "largest error", "LUTs", "DSPs", "weight bits"]
-    model = ROOT / "tests/data/exports/networks/resnet8.dynamo.onnx"
-    inputs = uniform(np.random.default_rng(0), model, -1, 1, 100)
+    model = EXPORTS / "networks/resnet8.dynamo.onnx"
+    inputs = uniform(np.random.default_rng(0), OnnxFrontEnd(model, {}).shapes, -1, 1, 100)
     for accuracy in (0.1, 0.03, 0.01, 0.003, 0.001):
         project = hlsgen.convert(model, folder, accuracy=accuracy)
         layers = project._contents.manifest.layers
         sizes = [sum(layer.resources[kind] for layer in layers) for kind in ("lut", "dsp")]
         sizes.append(sum(layer.weight_bits for layer in layers))
-        yield [f"{accuracy:g}", f"{error_of(project, model, inputs):.2%}", *(f"{size:,}" for size in sizes)]
+        yield [f"{accuracy:g}", f"{error_of(project, inputs):.2%}", *(f"{size:,}" for size in sizes)]
 
 
 TABLES = {"models": models, "random": random_networks, "time": conversion_time, "trade": trade}
