@@ -24,7 +24,7 @@ _AS_GOOD_AS_ENDLESS = (1 << 31) - 1
 _SHORTEN = "write the recurrence as an RNN, GRU or LSTM node, or convert one step, with `state`"
 _FLOW = ("If", "Loop", "Scan")
 _LISTS = ("SequenceEmpty", "SequenceConstruct", "SequenceInsert", "SequenceAt", "SequenceLength")
-_LISTS += ("ConcatFromSequence", "SplitToSequence")  # type: ignore[assignment]
+_LISTS += ("SequenceErase", "ConcatFromSequence", "SplitToSequence")  # type: ignore[assignment]
 
 
 def unroll(proto: onnx.ModelProto, shapes: Mapping[str, Shape]) -> None:
@@ -217,6 +217,9 @@ class _Writer:
         if node.op_type == "SequenceInsert":
             place = self._number(operands[2], on_data) if operands[2:] else len(items)
             self.lists[result] = [*items[:place], operands[1], *items[place:]]
+        elif node.op_type == "SequenceErase":
+            self.lists[result] = list(items)
+            del self.lists[result][self._number(operands[1], on_data) if operands[1:] else -1]
         elif node.op_type == "SequenceAt":
             self._hand_on([items[self._number(operands[1], on_data)]], [result])
         elif node.op_type == "SequenceLength":

@@ -48,6 +48,9 @@ FLOW = {
         some = Loop(n, go, none) <body = b (int64 i, bool c, seq(float[2]) l) => (bool d, seq(float[2]) m) {
             d = Identity(c)  row = SequenceAt(rows, i)  r = Relu(row)  m = SequenceInsert(l, r) }>
         y = ConcatFromSequence<axis = 1, new_axis = 1>(some) }""",
+    "erased": """(float[4, 2] x) => (float[4] y) <int64 second = {-3}> {
+        rows = SplitToSequence<keepdims = 0>(x)  three = SequenceErase(rows, second)  two = SequenceErase(three)
+        y = ConcatFromSequence<axis = 0>(two) }""",
     "scan_backwards": """(float[2] s, float[2, 4] x) => (float[2] last, float[2, 4] y) {
         last, y = Scan(s, x) <num_scan_inputs = 1, scan_input_axes = [1], scan_input_directions = [1],
             scan_output_axes = [-1], scan_output_directions = [1],
