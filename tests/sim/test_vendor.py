@@ -23,7 +23,7 @@ from support import (
     single,
 )
 from support.board import add_port_formats
-from support.every_kernel import add_narrow_cases, every_kernel
+from support.every_kernel import add_indexed_cases, add_narrow_cases, every_kernel
 from support.networks import quantized_cnn, quantized_mlp
 
 import hlsgen
@@ -47,10 +47,18 @@ def networks():
     )
 
 
-def test_these_two_models_hold_every_kernel(tmp_path):
+def data_moving_cases(mode):
     cases = every_kernel()
-    add_port_formats(cases)
-    cases.convert(tmp_path / "a")
+    add_indexed_cases(cases)
+    if mode != "parallel":
+        add_port_formats(cases)
+        video = {"port_format": "video"}
+        cases.add(lambda x: x, (2, 2, 3), type="uint10", port=video, result_port=video)
+    return cases
+
+
+def test_these_two_models_hold_every_kernel(tmp_path):
+    data_moving_cases("calls").convert(tmp_path / "a")
     hlsgen.convert(networks(), tmp_path / "b", target_cycles=1000)
     manifests = [json.loads(path.read_text()) for path in tmp_path.glob("*/hlsgen.json")]
     kernels = {path.stem for path in (ROOT / "nnet_utils/kernels").glob("*/*.h")}
@@ -60,9 +68,7 @@ def test_these_two_models_hold_every_kernel(tmp_path):
 
 @pytest.mark.parametrize(("backend", "mode"), VENDORS)
 def test_every_data_moving_kernel(tmp_path, vendor, backend, mode):
-    simulator, cases = vendor(backend), every_kernel()
-    if mode != "parallel":
-        add_port_formats(cases)
+    simulator, cases = vendor(backend), data_moving_cases(mode)
     project = cases.convert(tmp_path, backend=backend, **MODES[mode])
     # A free-running design gets four frames at a time. It keeps its state in between.
     cases.check(project, samples=9 if mode == "free" else 3, **simulator)
@@ -92,11 +98,9 @@ def test_networks_and_exports(tmp_path, vendor, backend, mode):
 def test_testbench_is_clean_under_sanitizers_and_warnings(tmp_path, model, mode):
     """With oneAPI's longer dependence distance."""
     if model == "kernels":
-        cases = every_kernel()
+        cases = data_moving_cases(mode)
         cases.add(lambda a, b: concatenate([a, b], -1), (10, 10, 3), (10, 10, 5))
         cases.add(lambda a, unused: a, (3,), (2,))
-        if mode != "parallel":
-            add_port_formats(cases)
         project = cases.convert(tmp_path, backend="oneapi" if mode == "calls" else "vitis", **MODES[mode])
     else:
         project = hlsgen.convert(networks(), tmp_path, backend="oneapi", target_cycles=1000, **MODES[mode])

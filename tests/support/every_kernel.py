@@ -2,6 +2,7 @@
 
 import numpy as np
 
+import hlsgen
 from support import (
     Cases,
     concatenate,
@@ -16,6 +17,25 @@ def add_narrow_cases(cases):
     cases.add(lambda x: x[np.array([7, 2, 9, 0, 11, 4, 1, 8, 3, 10, 6, 5])], (12,), **two)
     cases.add(lambda a, b: concatenate([a, b], 0).pad(((1, 0), (0, 0))), (5, 4), (7, 4), **two)
     cases.add(lambda x: x[:2], (9, 2), **two)
+
+
+def add_indexed_cases(cases):
+    """With indices of two bits, so that all are in range."""
+    table = np.arange(8).reshape(4, 2) ** 2
+
+    def add(built, in_numpy, *shapes, type):
+        cases.add(lambda *xs: (built if isinstance(xs[0], hlsgen.Tensor) else in_numpy)(*xs), *shapes, type=type)
+
+    cases.add(lambda x, at: x[at], (4, 2), (5,), type=["int8", "uint2"])
+    add(lambda at: hlsgen.take(table, at, 0), lambda at: table[at], (5,), type="uint2")
+    add(lambda x: hlsgen.top_k(x, 2), lambda x: -np.sort(-x)[:, :2], (2, 5), type="int8")
+    add(
+        lambda x, at: hlsgen.scatter(np.zeros((4, 2), int), at, x, reduce="sum"),
+        lambda x, at: np.eye(4, dtype=int)[at].T @ x,
+        (5, 2),
+        (5,),
+        type=["int8", "uint2"],
+    )
 
 
 def every_kernel():

@@ -49,14 +49,15 @@ template <class CFG, class OUT, class PIN, class IN> NNET_KERNEL void frame_vide
         }
         is_waiting = starts_picture & picture.has_begun & !picture.fills_line;
         const bool fills = is_waiting | picture.fills_line;
-        const bool drops = !starts_picture & (picture.cuts_line | !picture.has_begun) & !picture.fills_line;
+        const bool is_surplus = picture.cuts_line | !picture.has_begun;
+        const bool drops = is_surplus & !starts_picture & !picture.fills_line;
         const bool line_is_full = column.is_last();
 
         may_count |= starts_picture & !picture.has_begun;
         count_mended(bad_frames, mended, may_count, fills | drops | (ends_line != line_is_full));
 
         picture.fills_line = !drops & !is_waiting & ends_line & !line_is_full;
-        picture.cuts_line = !fills & !ends_line & (drops | line_is_full);
+        picture.cuts_line = (drops | line_is_full) & !fills & !ends_line;
         if (drops) continue;
         pixels_t beat;
         NNET_UNROLL(i, format::lanes) beat[i] = fills ? make<data_t>(0) : pixels[i];
