@@ -5,7 +5,7 @@ VENV ?= .venv
 EXTRAS ?=
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench docs
+.PHONY: demo test test-quick lint bench docs
 
 # Converts a transpose, checks it against numpy, and shows its cycles and buffers.
 demo: $(VENV)/.installed
@@ -14,6 +14,15 @@ demo: $(VENV)/.installed
 
 test: $(VENV)/.installed-test $(EXTRAS:%=$(VENV)/.installed-%)
 	$(BIN)/python -m pytest -n auto
+
+# Some tests of every stage, and the one that breaks each kernel.
+QUICK := test_types.py design/test_planner.py design/kernels/test_one_text.py design/kernels/test_products.py files/test_snapshots.py \
+	frontends/test_builder.py frontends/test_files.py frontends/test_option_effects.py frontends/onnx/test_onnx_edges.py \
+	frontends/onnx/test_further_nodes.py lowering/test_precision_tools.py lowering/test_quantized_functions.py \
+	interfaces/test_video.py rtl/test_optimizer.py samples/test_array_layouts.py sim/test_clocked.py store/test_store.py
+
+test-quick: $(VENV)/.installed-test
+	$(BIN)/python -m pytest -n auto $(QUICK:%=tests/%) -m "not tools"
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .

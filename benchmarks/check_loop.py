@@ -116,7 +116,7 @@ def source_result(model, x):
 
     with tempfile.TemporaryDirectory() as folder:
         project = hlsgen.convert(model, folder)
-        source = OnnxModel((project.path / "model/source.onnx").read_bytes(), [])
+        source = OnnxModel((project.path / "model/source.onnx").read_bytes(), [], {})
         (y,) = source.run(dict.fromkeys(project.input_shapes, x[None]), list(project.output_shapes)).values()
     return y.ravel()
 

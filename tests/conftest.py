@@ -16,6 +16,13 @@ def pytest_addoption(parser):
     parser.addoption("--update-snapshots", action="store_true", help="write tests/data/snapshots anew")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"emulator", "open_tools"} & set(item.fixturenames):
+            item.add_marker("tools")
+
+
 @pytest.fixture
 def emulator():
     """Skips where Intel's FPGA emulator is absent, or fails there if HLSGEN_REQUIRE_EMULATOR is set."""

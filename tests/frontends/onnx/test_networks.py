@@ -233,7 +233,7 @@ def test_weights_alone_are_quantized(tmp_path):
         weights, own = quant(f"w{at}", f"q{at}", 0.0047, 8)
         constants |= own | {f"w{at}": rng.normal(size=(48, 48)) / 5}
         nodes += [weights, node("MatMul", f"x{at} q{at}", f"s{at}"), node("Relu", f"s{at}", f"x{at + 1}")]
-    project = hlsgen.convert(onnx_model(nodes, {"x0": (1, 48)}, ["x12"], constants), tmp_path)
+    project = hlsgen.convert(onnx_model(nodes, {"x0": (1, 48)}, ["x12"], constants), tmp_path, reuse_factor=48)
     result = project.verify(samples=4)
     assert (result.source["share_close"], result.first_overflow) == (1, None)
 
@@ -343,7 +343,7 @@ def test_integer_bits_are_picked_from_samples(tmp_path):
 @pytest.mark.parametrize("name", ["TFC_1W1A", "TFC_2W2A", "kwsmlp_w3a3", "branched_model_ch_last"])
 def test_public_models(tmp_path, name):
     if "HLSGEN_MODELS" not in os.environ:
-        pytest.skip("HLSGEN_MODELS does not name a folder of the public models in docs/how-to/networks.md")
+        pytest.skip("HLSGEN_MODELS does not name a folder of the public models in docs/reference/performance.md")
     project = hlsgen.convert(Path(os.environ["HLSGEN_MODELS"], f"{name}.onnx"), tmp_path)
     assert project.verify().source["share_close"] >= 0.995
     assert project.report(stall_seed=0).to_dict()["latency_cycles"] > 0
