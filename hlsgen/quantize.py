@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .errors import Error
+from .rounding import fit_levels, round_reals, round_to_levels, tie_goes_up
 from .types import Array, Type
 
 
@@ -13,27 +14,6 @@ def exact_integers(codes: Array, bits: int) -> Array:
     if bits > 64:
         return codes.astype(object)
     return codes.astype(f"i{next(size for size in (2, 4, 8) if bits <= 8 * size)}", copy=False)
-
-
-def _tie_goes_up(rounding: str, values: Array, odd_below: Array) -> Array | bool:
-    if rounding in ("RND_ZERO", "RND_INF"):
-        return values < 0 if rounding == "RND_ZERO" else values >= 0
-    return odd_below if rounding == "RND_CONV" else rounding == "RND"
-
-
-def round_reals(values: Array, rounding: str) -> Array:
-    """Floats rounded to whole numbers, still as floats. No type has the modes CEIL, AWAY and ODD."""
-    plain = {"TRN": np.floor, "TRN_ZERO": np.trunc, "RND_CONV": np.rint, "CEIL": np.ceil}
-    if rounding in plain:
-        return np.asarray(plain[rounding](values))
-    if rounding == "AWAY":
-        return np.asarray(np.copysign(np.ceil(np.abs(values)), values))
-    if rounding == "ODD":  # which keeps all that a later, coarser rounding needs
-        return np.asarray(np.floor(values / 2) + np.ceil(values / 2))
-    nearest, below = np.rint(values), np.floor(values)
-    with np.errstate(invalid="ignore"):
-        tie = np.abs(values - nearest) == 0.5
-    return np.where(tie, below + _tie_goes_up(rounding, values, nearest != below), nearest)
 
 
 def round_codes(codes: Array, dropped: int, rounding: str) -> Array:
@@ -46,7 +26,7 @@ def round_codes(codes: Array, dropped: int, rounding: str) -> Array:
     rest, half = codes & (1 << dropped) - 1, 1 << dropped - 1
     if rounding == "TRN_ZERO":
         return np.asarray(below + ((codes < 0) & (rest != 0)))
-    rest += _tie_goes_up(rounding, codes, below & 1)  # which takes a tie, and nothing else, past the half
+    rest += tie_goes_up(rounding, codes, below & 1)  # which takes a tie, and nothing else, past the half
     return np.asarray(below + (rest > half))
 
 
@@ -56,7 +36,7 @@ def round_to_steps(codes: Array, steps: Array, rounding: str) -> Array:
     if rounding in ("TRN", "TRN_ZERO"):
         goes_up = (codes < 0) & (rest != 0) & (rounding == "TRN_ZERO")
     else:
-        goes_up = (2 * rest > steps) | (2 * rest == steps) & _tie_goes_up(rounding, codes, codes & steps != 0)
+        goes_up = (2 * rest > steps) | (2 * rest == steps) & tie_goes_up(rounding, codes, codes & steps != 0)
     return np.asarray(codes - rest + np.where(goes_up, steps, 0))
 
 
@@ -121,31 +101,17 @@ class Quantizer:
     rounding: str  # or SIGN, which gives -1 and 1
     zero_point_last: bool = False  # ONNX adds it after rounding, QONNX before
     input_dtype: str = "float32"
-    overflow: str = "SAT"  # or WRAP, or REMAINDER, which wraps the size and keeps the sign
+    overflow: str = "SAT"
 
     def unclipped(self, values: Array) -> Array:
         with np.errstate(over="ignore"):
             scaled = values.astype(self.input_dtype).astype(self.scale.dtype) / self.scale
-        if self.zero_point_last:
-            return np.asarray(round_reals(scaled, self.rounding).astype(np.float64) + self.zero_point)
-        scaled = scaled + self.zero_point.astype(self.scale.dtype)
-        if self.rounding == "SIGN":
-            return np.where(scaled >= 0, 1, -1)
-        # qonnx computes these two with a float sum, which can itself round.
-        if self.rounding == "RND_INF":
-            return np.asarray(np.sign(scaled) * np.floor(np.abs(scaled) + 0.5))
-        if self.rounding == "RND_ZERO":
-            return np.asarray(np.sign(scaled) * np.ceil(np.abs(scaled) - 0.5))
-        return round_reals(scaled, self.rounding)
+        return round_to_levels(scaled, self.zero_point, self.rounding, self.zero_point_last)
 
     def __call__(self, values: Array) -> Array:
         _refuse_nan(values, "a quantizer")
-        whole = self.unclipped(values).astype(np.float64)
-        if self.overflow == "SAT":
-            return np.asarray(np.clip(whole, self.low, self.high), np.int64)
-        if np.isinf(whole).any():
-            raise Error("the data holds an infinity, which its quantizer cannot wrap; remove it")
-        if self.overflow == "REMAINDER":
-            return np.asarray(np.fmod(whole, self.high + 1), np.int64)
-        count = self.high - self.low + 1
-        return np.asarray((np.fmod(whole, count) - self.low) % count + self.low, np.int64)
+        levels = self.unclipped(values)
+        try:
+            return fit_levels(levels, self.low, self.high, self.overflow)
+        except ValueError as error:
+            raise Error(str(error)) from None

@@ -6,7 +6,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from .. import windows
+from .. import rounding, windows
 from ..backend import Backend
 from ..design.model.design import Design, Port
 from ..graph.node import Graph, Node
@@ -50,8 +50,8 @@ def host_values(design: Design, graph: Graph) -> dict[str, Any]:
         ]
 
     return {
-        "host_source": _as_one_file(number, host),
-        "control_source": _as_one_file(number, windows, control, registers),
+        "host_source": _as_one_file(rounding, number, host),
+        "control_source": _as_one_file(rounding, number, windows, control, registers),
         "host_parameters": host_parameters(graph),
         "host_inputs": described(design.inputs, graph.inputs, True),
         "host_outputs": described(design.outputs, graph.outputs, False),

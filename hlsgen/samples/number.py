@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..rounding import fit_levels, round_reals, round_to_levels
+
 Array = Any
 
 
@@ -18,17 +20,6 @@ def plain_array(data: Any) -> Array:
     if values.dtype == object:  # as pandas gives for columns of mixed or nullable types
         values = np.array(values.tolist())
     return np.require(values, values.dtype.newbyteorder("="), ["C", "A"])
-
-
-def _rounded(x: Array, mode: str) -> Array:
-    if mode in ("TRN", "TRN_ZERO", "RND_CONV", "CEIL"):
-        return {"TRN": np.floor, "TRN_ZERO": np.trunc, "RND_CONV": np.rint, "CEIL": np.ceil}[mode](x)
-    if mode == "AWAY":
-        return np.copysign(np.ceil(np.abs(x)), x)
-    if mode == "ODD":
-        return np.floor(x / 2) + np.ceil(x / 2)
-    tie_goes_up = {"RND": True, "RND_MIN_INF": False, "RND_ZERO": x < 0, "RND_INF": x > 0}[mode]
-    return np.where(np.abs(x - np.rint(x)) == 0.5, np.floor(x) + tie_goes_up, np.rint(x))
 
 
 class Quantizer(NamedTuple):
@@ -46,27 +37,8 @@ class Quantizer(NamedTuple):
 
     def codes(self, values: Array) -> Array:
         x = values.astype(self.input_dtype).astype(self.scale_dtype) / np.array(self.scale, self.scale_dtype)
-        if self.zero_point_last:
-            whole = _rounded(x, self.rounding).astype(np.float64) + np.array(self.zero_point)
-        else:
-            whole = self._rounded_as_qonnx(x + np.array(self.zero_point, self.scale_dtype))
-        whole, count = whole.astype(np.float64), self.high - self.low + 1
-        if self.overflow == "SAT":
-            return np.clip(whole, self.low, self.high).astype(np.int64)
-        if np.isinf(whole).any():
-            raise ValueError("the data holds an infinity, which its quantizer cannot wrap; remove it")
-        if self.overflow == "REMAINDER":
-            return np.fmod(whole, self.high + 1).astype(np.int64)
-        return ((np.fmod(whole, count) - self.low) % count + self.low).astype(np.int64)
-
-    def _rounded_as_qonnx(self, x: Array) -> Array:
-        if self.rounding == "SIGN":
-            return np.where(x >= 0, 1, -1)
-        if self.rounding == "RND_INF":
-            return np.sign(x) * np.floor(np.abs(x) + 0.5)
-        if self.rounding == "RND_ZERO":
-            return np.sign(x) * np.ceil(np.abs(x) - 0.5)
-        return _rounded(x, self.rounding)
+        levels = round_to_levels(x, np.array(self.zero_point), self.rounding, self.zero_point_last)
+        return fit_levels(levels, self.low, self.high, self.overflow)
 
 
 class Number(NamedTuple):
@@ -99,7 +71,7 @@ class Number(NamedTuple):
             raise ValueError("an integer is too large to be rounded exactly; give floats")
         if self.overflow == "WRAP" and np.isinf(values).any():
             raise ValueError("the data holds an infinity, which its type cannot wrap; remove it")
-        return np.nan_to_num(_rounded(values.astype(np.float64) * 2.0**self.fraction, self.rounding))
+        return np.nan_to_num(round_reals(values.astype(np.float64) * 2.0**self.fraction, self.rounding))
 
     def values(self, codes: Array) -> Array:
         if self.kind != "fixed":

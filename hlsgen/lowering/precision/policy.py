@@ -13,7 +13,7 @@ from ...graph.elementwise import Arithmetic, cast, divide, require_fixed, round_
 from ...graph.node import Node, Signature, Source, apply, in_order, named, source
 from ...graph.real import RealTensor
 from ...options import DEFAULT_ACCURACY, DEFAULT_PRECISION, Options
-from ...quantize import round_reals
+from ...rounding import round_reals
 from ...types import MAX_WIDTH, Array, Shape, Type, parse_type
 from ..arithmetic import materialize
 from ..functions.powers import Accuracy
