@@ -170,7 +170,7 @@
             const unsigned long long command = nnet::code(commands.read()[0]);                     \
             kind = int(command >> 32) & 3;                                                         \
             NNET_UNROLL(lane, table.lanes) {                                                       \
-                if (table.fills(kind, lane)) ram[table.address()][lane] = table.element(unsigned(command), lane); \
+                if (table.fills(kind, lane)) ram[table.load_address()][lane] = table.element(unsigned(command), lane); \
             }                                                                                      \
             table.obey(kind);                                                                      \
         }                                                                                          \

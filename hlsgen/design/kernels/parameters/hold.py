@@ -39,7 +39,7 @@ class LoadedTable:
         """Each word of a row has a RAM of its own."""
         in_word = min(32 // self.width, self.lanes)
         ram = Memory("ram", max(self.rows, 2), in_word * self.width, ceil_div(self.lanes, in_word), lanes=in_word)
-        counters = Logic("counter", index_bits(self.rows * ram.banks * self.passes) + self.distance)
+        counters = Logic("counter", index_bits(self.rows**2 * ram.banks * self.passes) + self.distance)
         return [ram, self.initial.memory(), Logic("multiplexer", self.lanes * self.width), counters]
 
 
