@@ -163,3 +163,13 @@ def test_the_pynq_driver_sets_parameters_before_it_sends(tmp_path, monkeypatch):
     del sys.modules["myproject_host"], sys.modules["myproject_control"]
     run(board, [1, 2, 3, 4], {"limit": 5})
     assert writes == [(write, 0) for write in project.register_writes(parameters={"limit": 5})]
+
+
+def test_the_pynq_driver_on_memory_ports(tmp_path, open_tools):
+    x, weights = Input("x", (3, 5), "int8"), np.arange(-6, 6).reshape(3, 4)
+    model = Model([x], {"y": ((x * Parameter("gain", 3, "int4")).T @ weights).named("fc")})
+    options = {"port_format": "memory", "frames_per_call": 2, "layers": {"fc": {"storage": "external"}}}
+    project, data = hlsgen.convert(model, tmp_path / "project", memory_bits=32, **options), FRAMES[:, :3, :5, 0]
+    job = {"host_code": str(project.path / "host"), "x": data, "parameters": [None, {"gain": -8}, None]}
+    results = run_cocotb(project.verilog(), "myproject", "benches.overlay", tmp_path, **job)
+    np.testing.assert_array_equal(results, [gain * np.swapaxes(data, 1, 2) @ weights for gain in (3, -8, -8)])

@@ -103,8 +103,8 @@ class Call:
         value = self.operand(index)
         if isinstance(value, RealTensor):
             raise Error(
-                f"its {what} must be constant, not computed from the model's inputs; export fixed values as an "
-                "initializer, or else cut the model before this node, with onnx.utils.extract_model"
+                f"its {what} must be constant, not computed from the model's inputs or parameters; give fixed values, "
+                "in ONNX as an initializer, or else cut the model before this node, with onnx.utils.extract_model"
             )
         return value
 
