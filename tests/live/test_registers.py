@@ -170,6 +170,7 @@ def test_the_pynq_driver_on_memory_ports(tmp_path, open_tools):
     model = Model([x], {"y": ((x * Parameter("gain", 3, "int4")).T @ weights).named("fc")})
     options = {"port_format": "memory", "frames_per_call": 2, "layers": {"fc": {"storage": "external"}}}
     project, data = hlsgen.convert(model, tmp_path / "project", memory_bits=32, **options), FRAMES[:, :3, :5, 0]
+    (project.path / "host/memory.bin").write_bytes(project.weight_bytes())
     job = {"host_code": str(project.path / "host"), "x": data, "parameters": [None, {"gain": -8}, None]}
     results = run_cocotb(project.verilog(), "myproject", "benches.overlay", tmp_path, **job)
     np.testing.assert_array_equal(results, [gain * np.swapaxes(data, 1, 2) @ weights for gain in (3, -8, -8)])
