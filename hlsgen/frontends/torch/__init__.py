@@ -20,4 +20,4 @@ def export(model: Any, options: Options) -> Export:
 
     if options.dims:
         raise Error("the sizes of a torch.nn.Module's inputs are those of `example`; leave `dims` out")
-    return export_module(model, options.example)
+    return export_module(model, options.example, any(layer.runtime_weights for layer in options.layers.values()))

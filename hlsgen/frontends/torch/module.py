@@ -21,14 +21,14 @@ import torch
 from ...errors import Error
 from ...types import Array
 from ..exporters import Export
-from .names import name_layers, quantizer_results, rename
+from .names import name_layers, name_weights, quantizer_results, rename
 
 _OPSET = 20
 _PATH = "_hlsgen_path"
 """The attribute in which each module of the copy has its name."""
 
 
-def export_module(module: Any, example: Any) -> Export:
+def export_module(module: Any, example: Any, loads_weights: bool) -> Export:
     if not isinstance(module, torch.nn.Module) or isinstance(module, torch.jit.ScriptModule):
         raise Error(f"a {type(module).__name__} is not converted; give the torch.nn.Module itself")
     if example is None:
@@ -43,7 +43,10 @@ def export_module(module: Any, example: Any) -> Export:
             proto = _exported(_copy_of(flat), tuple(inputs.values()))
     proto = _with_ports(proto, list(inputs), outputs)
     layers = name_layers(proto.graph, own)
-    return Export(proto, layers, InTorch(flat, inputs, outputs, quantizer_results(proto.graph, own)))
+    framework = InTorch(flat, inputs, outputs, quantizer_results(proto.graph, own))
+    if loads_weights:
+        name_weights(proto.graph, own)
+    return Export(proto, layers, framework)
 
 
 @contextlib.contextmanager

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import onnx
 
 from ..layer_patterns import LayerNames
@@ -83,6 +84,22 @@ def _folded_in(node: onnx.NodeProto, modules: Mapping[str, Any]) -> list[str]:
     path = node.input[1].removeprefix(_WRAPPER).removesuffix(".weight") if len(node.input) > 1 else ""
     is_merged = node.op_type in ("Conv", "ConvTranspose", "Gemm") and "batch_norm" in _scopes(node)[1]
     return [path] if is_merged and path in modules else []
+
+
+def name_weights(graph: onnx.GraphProto, module: Any) -> None:
+    """For `runtime_weights`: an initializer has a key of the `state_dict` only if it has that entry's values."""
+    entries = {key: x.double().numpy() for key, x in module.state_dict().items() if hasattr(x, "double")}
+    names = {}
+    for tensor in graph.initializer:
+        key, values = tensor.name.removeprefix(_WRAPPER), onnx.numpy_helper.to_array(tensor)
+        if key in entries:
+            names[tensor.name] = key if np.array_equal(entries[key], values) else f"{key} (merged)"
+            continue
+        turned = [key for key, x in entries.items() if x.ndim == 2 and np.array_equal(x.T, values)]
+        if len(turned) == 1 and all(each.name.removeprefix(_WRAPPER) != turned[0] for each in graph.initializer):
+            graph.node.insert(0, onnx.helper.make_node("Transpose", turned, [tensor.name], f"{turned[0]} (turned)"))
+            tensor.CopyFrom(onnx.numpy_helper.from_array(values.T, turned[0]))
+    rename(graph, names)
 
 
 def quantizer_results(graph: onnx.GraphProto, module: Any) -> dict[str, list[str]]:

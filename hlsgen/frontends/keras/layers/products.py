@@ -1,6 +1,6 @@
 """Layers with a kernel: dense ones, convolutions and embeddings."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import onnx
 from ....errors import Error
 from ....graph.node import compact
 from ....lowering.precision.constants import exact_codes
-from ....types import Array
+from ....types import Array, Shape
 from ...onnx.written_out import CHANNELS_LAST
 from ..rules import rule
 from ..writer import Tensor, Writer, array, integers
@@ -29,14 +29,21 @@ class Kernel:
         exact = exact_codes(values, _CODE_BITS)
         return Kernel(values, exact and np.broadcast_to(np.float32(2.0 ** -exact[1]), values.shape))
 
-    def rearranged(self, move: Any) -> "Kernel":
-        return replace(self, values=move(self.values), step=None if self.step is None else move(self.step))
+    def written(self, w: Writer, shape: Shape | None = None, order: Shape | None = None) -> Tensor:
+        """Reshaped, and then transposed. Nodes do that, so that `runtime_weights` finds it as Keras has it.
 
-    def written(self, w: Writer, label: str = "kernel") -> Tensor:
-        """Quantized values go through a node, which tells the reader their integers."""
+        Quantized values go through a node, which tells the reader their integers.
+        """
+
+        def arranged(x: Tensor) -> Tensor:
+            x = w.reshape(x, shape or x.shape)
+            return w.add("Transpose", x, perm=order) if order else x
+
         if self.step is None:
-            return w.constant(self.values, label)
-        codes, step = w.constant(np.rint(self.values / self.step).astype(np.int32), label), compact(self.step)
+            return arranged(w.constant(self.values, "kernel"))
+        codes = arranged(w.constant(np.rint(self.values / self.step).astype(np.int32), "kernel_codes"))
+        step = self.step.reshape(shape or self.step.shape)
+        step = compact(step.transpose(order) if order else step)
         if step.size == 1:
             return w.add("DequantizeLinear", codes, step.reshape(()))
         return w.add("Mul", w.add("DequantizeLinear", codes, 1), step)
@@ -75,22 +82,31 @@ def window_pads(layer: Any, x: Tensor, reach: Array) -> list[int]:
 
 
 def _applied(
-    w: Writer, op_type: str, layer: Any, x: Tensor, kernel: Kernel, bias: Array | None, **window: Any
+    w: Writer,
+    op_type: str,
+    layer: Any,
+    x: Tensor,
+    kernel: Kernel,
+    bias: Array | None,
+    shape: Shape | None = None,
+    **window: Any,
 ) -> Tensor:
     """Keras has the kernel's pixels first, and then ONNX's axes 1 and 0."""
-    kernel = kernel.rearranged(lambda values: np.moveaxis(values, -1, 0))
-    kernel = kernel if domain_of(layer) else kernel.rearranged(lambda values: np.moveaxis(values, -1, 1))
+    *sides, second, first = range(kernel.values.ndim)
+    order = (first, *sides, second) if domain_of(layer) else (first, second, *sides)
     addend = [] if bias is None else [w.constant(bias, "bias")]
-    return w.add(op_type, x, kernel.written(w), *addend, domain=domain_of(layer), **window)
+    return w.add(op_type, x, kernel.written(w, shape, order), *addend, domain=domain_of(layer), **window)
 
 
 def _reach(layer: Any) -> Array:
     return np.asarray((integers(layer.kernel_size) - 1) * layer.dilation_rate + 1)
 
 
-def _convolved(w: Writer, layer: Any, x: Tensor, kernel: Kernel, bias: Array | None, groups: int) -> Tensor:
+def _convolved(
+    w: Writer, layer: Any, x: Tensor, kernel: Kernel, bias: Array | None, groups: int, shape: Shape | None = None
+) -> Tensor:
     window = {"strides": layer.strides, "dilations": layer.dilation_rate, "pads": window_pads(layer, x, _reach(layer))}
-    return _applied(w, "Conv", layer, x, kernel, bias, group=groups, **window)
+    return _applied(w, "Conv", layer, x, kernel, bias, shape, group=groups, **window)
 
 
 def convolution(w: Writer, layer: Any, x: Tensor, kernel: Kernel, bias: Array | None) -> Tensor:
@@ -98,8 +114,8 @@ def convolution(w: Writer, layer: Any, x: Tensor, kernel: Kernel, bias: Array | 
 
 
 def _by_channel(w: Writer, layer: Any, x: Tensor, kernel: Kernel, bias: Array | None) -> Tensor:
-    merged = kernel.rearranged(lambda values: values.reshape(*values.shape[:-2], 1, -1))
-    return _convolved(w, layer, x, merged, bias, kernel.values.shape[-2])
+    *sides, channels, copies = kernel.values.shape
+    return _convolved(w, layer, x, kernel, bias, channels, (*sides, 1, channels * copies))
 
 
 def depthwise(w: Writer, layer: Any, x: Tensor, kernel: Kernel, bias: Array | None) -> Tensor:
