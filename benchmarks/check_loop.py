@@ -46,6 +46,7 @@ ELEMENTS = 1 << 23
 """Of all the samples of a transpose."""
 NETWORKS = {"TFC_2W2A": 2000, "qkeras_jettagging": 20_000, "branched_model_ch_last": 1}
 """With their numbers of samples."""
+HEADING = ["Convert and compile", "Faster than hls4ml", "`predict`", "Faster than hls4ml"]
 
 
 def cpu_seconds():
@@ -150,9 +151,16 @@ def row(name, results, unit):
     return [name, times[0], f"{span(their_builds / builds, 1)}x", times[1], f"{span(their_runs / runs, 0)}x"]
 
 
-def main():
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    heading = ["Convert and compile", "Faster than hls4ml", "`predict`", "Faster than hls4ml"]
+def show_networks(folder):
+    rows = []
+    for name, samples in NETWORKS.items():
+        figures = compare(name, onnx.load(Path(folder, f"{name}.onnx")), "io_stream", samples) * [1, 1e6, 1]
+        rows.append([*row(name, [figures], "µs a sample"), f"{figures[1, 2]:.1g}, {figures[0, 2]:.1g}"])
+        print(*rows[-1], sep="   ", flush=True)
+    show("check networks", [["Network", *HEADING, "Error, and hls4ml's"], *rows])
+
+
+def show_transposes():
     results = {}
     for shape, perm, io_type in TRANSPOSES:
         size, name = int(np.prod(shape)), f"{shape} by {perm}"
@@ -160,15 +168,13 @@ def main():
         results.setdefault(io_type, []).append(figures)
         print(*row(name, [figures], "ns"), sep="   ", flush=True)
     rows = [row(f"{len(own)} in {io_type}", own, "ns an element") for io_type, own in results.items()]
-    show("check transposes", [["Transposes", *heading], *rows])
-    if not sys.argv[1:]:
-        return print("The networks were left out. Name a folder of the public models in docs/reference/performance.md.")
-    rows = []
-    for name, samples in NETWORKS.items():
-        figures = compare(name, onnx.load(Path(sys.argv[1], f"{name}.onnx")), "io_stream", samples) * [1, 1e6, 1]
-        rows.append([*row(name, [figures], "µs a sample"), f"{figures[1, 2]:.1g}, {figures[0, 2]:.1g}"])
-    return show("check networks", [["Network", *heading, "Error, and hls4ml's"], *rows])
+    show("check transposes", [["Transposes", *HEADING], *rows])
 
 
 if __name__ == "__main__":
-    main()
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    if sys.argv[1:]:
+        show_networks(sys.argv[1])
+    else:
+        print("The networks are left out. Name a folder of the public models in docs/reference/performance.md.")
+    show_transposes()

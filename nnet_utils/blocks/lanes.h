@@ -7,7 +7,7 @@
 NNET_BEGIN
 
 template <class TO, class FROM> NNET_INLINE void copy_lanes(TO &to, int to_first, const FROM &from, int from_first, int count) {
-    NNET_UNROLL(i, count) to[to_first + i] = from[from_first + i];
+    NNET_COPY(to, to_first, from, from_first, count)
 }
 
 // One lane of a beat.

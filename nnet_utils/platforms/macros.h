@@ -53,6 +53,9 @@
 #ifndef NNET_SELECT // the one trip whose counter equals `chosen`: a multiplexer
 #define NNET_SELECT(i, n, chosen) NNET_UNROLL(i, n) if (i == (chosen))
 #endif
+#ifndef NNET_COPY // of neighbouring lanes, between two arrays
+#define NNET_COPY(to, to_first, from, from_first, n) NNET_UNROLL(i, n) to[to_first + i] = from[from_first + i];
+#endif
 
 // ---- Storage
 

@@ -14,6 +14,7 @@
 #define NNET_WITHIN(x, low, high) (x >= (low) && x <= (high) ? x : ~x)
 // To a processor, a multiplexer of any size is an index.
 #define NNET_SELECT(i, n, chosen) switch (const int i = (chosen)) default: if (unsigned(i) < unsigned(n))
+#define NNET_COPY(to, to_first, from, from_first, n) if (n > 0) nnet::copy_values(&to[to_first], &from[from_first], n);
 
 #ifdef NNET_CLOCKED // One call of a kernel is one clock, so all that it holds has to last.
 #define NNET_LASTING static
@@ -94,6 +95,12 @@ template <class T, class V> NNET_INLINE T make(V bits) {
     typedef typename T::storage_t storage_t;
     const T result = {storage_t(storage_t(typename T::bits_t(bits) << T::spare) >> T::spare)};
     return result;
+}
+
+// g++ takes far longer to compile a loop than a copy of bytes.
+template <class T> NNET_INLINE void copy_values(T *to, const T *from, int count) { __builtin_memcpy(to, from, count * sizeof(T)); }
+template <class TO, class FROM> NNET_INLINE void copy_values(TO *to, const FROM *from, int count) {
+    for (int i = 0; i < count; i++) to[i] = from[i];
 }
 
 NNET_INLINE long long low_bits(wide x) { return (long long)x; }
