@@ -28,6 +28,7 @@ EXPORTS = ROOT / "tests/data/exports"
 NETWORKS = sorted((EXPORTS / "networks").glob("*.onnx"))
 EARLIER = "7ae569d"
 """The last release in which every float took one type."""
+FORMER_TYPE = "fixed<16,6,RND_CONV,SAT>"
 # The inputs' range, the number of samples, and how many others are given as calibration.
 PUBLIC = {
     "TFC_1W1A": (0, 1, 200, 0),
@@ -40,6 +41,7 @@ PUBLIC = {
     "gtcrn_simple": (-1, 1, 20, 0),
     "yunet_s_320": (0, 255, 4, 4),
 }
+TIMED_PUBLIC = ("conv2d_small_mp_keras", "espdl_mnist", "yunet_s_320")
 CACHES = {f"{name}_cache_out": f"{name}_cache" for name in ("conv", "tra", "inter")}
 OPTIONS = {"gtcrn_simple": {"state": CACHES, "free_running": True}}
 RANDOM_NETWORKS, RANDOM_SAMPLES = 500, 128
@@ -106,7 +108,7 @@ def random_networks(folder, _):
         yield [f"{RANDOM_SAMPLES} samples" if is_calibrated else "none", str(RANDOM_NETWORKS), *counts, f"{worst:.2%}"]
 
 
-def conversion_time(folder, _):
+def conversion_time(folder, public):
     """CPU time of the whole command, with one thread for numpy: the best of two."""
     earlier = folder / "earlier"
     earlier.mkdir()
@@ -123,21 +125,22 @@ def conversion_time(folder, _):
         return os.times().children_user + os.times().children_system - start.children_user - start.children_system
 
     yield ["model", f"{EARLIER}, s", "now, s", "ratio"]
-    for model in (path for path in NETWORKS if not path.name.startswith("q_")):
+    timed = [path for path in NETWORKS if not path.name.startswith("q_")]
+    for model in timed + [public.resolve() / f"{name}.onnx" for name in TIMED_PUBLIC if public]:
         before, now = np.min([[seconds(model, path) for path in (earlier, ROOT)] for _ in range(2)], axis=0)
         yield [model.name.split(".")[0], f"{before:.2f}", f"{now:.2f}", f"{now / before:.2f}"]
 
 
 def trade(folder, _):
-    yield ["accuracy", "largest error", "LUTs", "DSPs", "weight bits"]
+    yield ["option", "largest error", "LUTs", "DSPs", "weight bits"]
     model = EXPORTS / "networks/resnet8.dynamo.onnx"
     inputs = uniform(np.random.default_rng(0), OnnxFrontEnd(model, {}).shapes, -1, 1, 100)
-    for accuracy in (0.1, 0.03, 0.01, 0.003, 0.001):
-        project = hlsgen.convert(model, folder, accuracy=accuracy)
+    for key, value in (*(("accuracy", each) for each in (0.1, 0.03, 0.01, 0.003, 0.001)), ("precision", FORMER_TYPE)):
+        project = hlsgen.convert(model, folder, **{key: value})
         layers = project._contents.manifest.layers
         sizes = [sum(layer.resources[kind] for layer in layers) for kind in ("lut", "dsp")]
         sizes.append(sum(layer.weight_bits for layer in layers))
-        yield [f"{accuracy:g}", f"{error_of(project, inputs):.2%}", *(f"{size:,}" for size in sizes)]
+        yield [f"{key}={value}", f"{error_of(project, inputs):.2%}", *(f"{size:,}" for size in sizes)]
 
 
 TABLES = {"models": models, "random": random_networks, "time": conversion_time, "trade": trade}
