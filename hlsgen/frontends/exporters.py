@@ -34,6 +34,8 @@ class Export:
     """With the sizes of all its inputs."""
     layers: Sequence[LayerNames]
     framework: Framework
+    is_checked: bool = False
+    """Whether the exporter has compared it with the framework's results."""
 
 
 Exporter = Callable[[Any, Options], Export]

@@ -21,7 +21,7 @@ from ..options import Options, read_options
 from .builder import Model
 from .built_model import BuiltFrontEnd
 from .calibration import read_calibration
-from .exporters import exporter_of
+from .exporters import Export, exporter_of
 from .front_end import FrontEnd
 from .layer_patterns import expand_patterns
 from .memory_options import with_memory_checked
@@ -72,22 +72,22 @@ def read(model: Any, option_sets: list[Any]) -> Reading:
         check_namespace(options.namespace)
     files = [Path(each) for each in (path, options.calibration) if isinstance(each, str | os.PathLike)]
     with about(path) if path else nullcontext():
-        front_end, framework = _front_end(model if isinstance(model, Model) else path or model, options)
-        reading = _read(front_end, options)
+        front_end, export = _front_end(model if isinstance(model, Model) else path or model, options)
+        reading = _read(front_end, export, options)
     graph = reading.graph
     largest = options.frames_per_call * max(node.size for node in graph.nodes)
     limits.check("the largest tensor of one call", largest, limits.TENSOR_ELEMENTS, "lower frames_per_call")
     options = with_settled_ports(with_memory_checked(reading.options, graph), graph)
     options = msgspec.structs.replace(options, calibration=None, example=None)
-    return replace(reading, options=options, files=[*files, *reading.files], framework=framework)
+    return replace(reading, options=options, files=[*files, *reading.files])
 
 
-def _front_end(model: Any, options: Options) -> tuple[FrontEnd, Framework | None]:
+def _front_end(model: Any, options: Options) -> tuple[FrontEnd, Export | None]:
     if not isinstance(model, Model) and (exporter := exporter_of(model)):
         from .onnx.exported import ExportedFrontEnd
 
         export = exporter(model, options)
-        return ExportedFrontEnd(export), export.framework
+        return ExportedFrontEnd(export), export
     if options.example is not None:
         raise Error("`example` is for a torch.nn.Module, and this model knows its inputs; leave it out")
     if isinstance(model, Model):
@@ -97,7 +97,7 @@ def _front_end(model: Any, options: Options) -> tuple[FrontEnd, Framework | None
     return OnnxFrontEnd(getattr(model, "model", model), options.dims), None
 
 
-def _read(front_end: FrontEnd, options: Options) -> Reading:
+def _read(front_end: FrontEnd, export: Export | None, options: Options) -> Reading:
     def source_of(graph: ModelGraph) -> SourceModel:
         return open_source(front_end.source_file, front_end.source() or b"", graph)
 
@@ -108,6 +108,11 @@ def _read(front_end: FrontEnd, options: Options) -> Reading:
     parameters = front_end.find_parameters(options)
     graph, precision = pick_types(front_end.read, source_of, options, front_end.shapes, samples, parameters)
     check_effects(options, graph, precision)
+    if export and not export.is_checked:
+        from .sources.export_check import check_export  # slow to import
+
+        check_export(export.framework, source_of(graph), graph, samples)
     graph = with_checked_state(graph, options)
     typical = {name: (float(values.min()), float(values.max())) for name, values in samples.items()}
-    return Reading(graph, options, front_end.source(), front_end.source_file, typical, list(front_end.files))
+    source, framework = front_end.source(), export.framework if export else None
+    return Reading(graph, options, source, front_end.source_file, typical, list(front_end.files), framework)

@@ -38,9 +38,8 @@ def export_model(model: Any, dims: Mapping[str, int]) -> Export:
         is_named = x.name == name and x not in (*inputs, *outputs)
         outputs.append(x if is_named else walk.add_output(name if name in reserved else walk.writer.unique(name), x))
         reserved.discard(name)
-    return Export(
-        walk.proto(model.name, inputs, outputs), walk.layers, InKeras(model, inputs, outputs, walk.writer.calls)
-    )
+    in_keras = InKeras(model, inputs, outputs, walk.writer.calls)
+    return Export(walk.proto(model.name, inputs, outputs), walk.layers, in_keras, is_checked=True)
 
 
 def refuse_layers(unknown: Sequence[tuple[str, str]]) -> None:

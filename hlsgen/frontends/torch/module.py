@@ -22,6 +22,7 @@ from ...errors import Error
 from ...types import Array
 from ..exporters import Export
 from .names import name_layers, name_weights, quantizer_results, rename
+from .translations import TRANSLATIONS
 
 _OPSET = 20
 _PATH = "_hlsgen_path"
@@ -155,7 +156,8 @@ class _Flat(torch.nn.Module):  # type: ignore[misc]
 def _exported(flat: Any, inputs: tuple[Any, ...]) -> onnx.ModelProto:
     settings = {"dynamo": True, "optimize": True, "verbose": False, "opset_version": _OPSET}
     if not any(kind.__module__.startswith("brevitas.") for each in flat.modules() for kind in type(each).__mro__):
-        proto: onnx.ModelProto = torch.onnx.export(flat, inputs, **settings).model_proto
+        program = torch.onnx.export(flat, inputs, custom_translation_table=TRANSLATIONS, **settings)
+        proto: onnx.ModelProto = program.model_proto
         return proto
     if not find_spec("onnxoptimizer"):
         raise Error("Brevitas's exporter needs onnxoptimizer; install that")

@@ -100,6 +100,21 @@ def test_brevitas_attention(torch, brevitas, tmp_path):
     np.testing.assert_allclose(project.golden(x.numpy()[:, None])[:, 0], model.eval()(x).detach(), atol=1e-5)
 
 
+def test_a_scatter_by_mean_is_right_and_a_wrong_export_is_refused(torch, tmp_path, monkeypatch):
+    class Means(torch.nn.Module):
+        def forward(self, x, to):
+            start, to = x[:5], to[:, None].expand(-1, 3)
+            return torch.cat([start.scatter_reduce(0, to, x, "mean", include_self=own) for own in (False, True)])
+
+    x, to = torch.rand(4, 9, 3) * 2 - 1, torch.randint(5, (4, 9))
+    got = hlsgen.convert(Means(), tmp_path, example=(x[0], to[0])).golden({"x": x.numpy(), "to": to.numpy()})
+    np.testing.assert_allclose(got, torch.stack([*map(Means(), x, to)]), atol=0.002)
+    # PyTorch's own translation keeps the last update.
+    monkeypatch.setattr("hlsgen.frontends.torch.module.TRANSLATIONS", {})
+    with pytest.raises(hlsgen.Error, match="output 'output': PyTorch's exporter changes what the model computes"):
+        hlsgen.convert(Means(), tmp_path, example=(x[0], to[0]))
+
+
 def test_refusals(torch, tmp_path):
     nn, x = torch.nn, torch.zeros(1, 4)
 
