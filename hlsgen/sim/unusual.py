@@ -114,8 +114,14 @@ def _quietest(graph: ModelGraph, inputs: Mapping[str, Array]) -> Array:
     """
     found: list[int] = []
     if any(isinstance(node.op, BitLength) for node in graph.nodes):
-        for name in (name for name, x in graph.inputs.items() if x.op.picked):
-            values, quiet = inputs[name].astype(np.float32), _QUIET_STEPS * 2.0 ** -graph.inputs[name].type.fraction
+        for name, x in graph.inputs.items():
+            if getattr(x.op, "quantizer", None):
+                continue
+            # An exact port loses nothing itself, and says nothing of what the layers behind it lose.
+            values, quiet = (
+                inputs[name].astype(np.float32),
+                _QUIET_STEPS * 2.0**-x.type.fraction if x.op.picked else np.inf,
+            )
             for sizes in (np.abs(values), *(np.ptp(values, axis) for axis in range(1, values.ndim))):
                 least = np.where(sizes > 0, sizes, np.inf).reshape(len(sizes), -1).min(1)
                 found += [at for at in np.argsort(least)[:_QUIET_OF_A_KIND] if least[at] < quiet]
@@ -134,7 +140,10 @@ def _is_unusual(values: Array) -> bool:
 
 
 def _are_extreme(graph: ModelGraph, inputs: Mapping[str, Array]) -> bool:
-    """Whether a value is far larger than usual, or a default port loses many, or one of too few to judge by."""
+    """Whether a value is far larger than usual, or varies where no calibration sample did.
+
+    So it is if a default port loses many values, or one of too few to judge channels by.
+    """
     for name, x in graph.inputs.items():
         is_few = inputs[name].size < _FEWEST_IN_CHANNEL * max(x.shape, default=1)
         if x.op.picked and not graph.picks.calibration:
@@ -142,6 +151,9 @@ def _are_extreme(graph: ModelGraph, inputs: Mapping[str, Array]) -> bool:
             lost = np.mean(np.abs(np.rint(steps) - steps) > _FEW_VALUES_LIMIT * np.abs(steps))
             if lost > (0 if is_few else _USUALLY_LOST):
                 return True
+    for name, (low, high) in zip(graph.inputs, graph.picks.calibration, strict=False):
+        if ((low == high) & (inputs[name] != low)).any():
+            return True
     return any(np.abs(values).max() > _MOST_PEAK for values in _in_units_of_range(graph, inputs))
 
 

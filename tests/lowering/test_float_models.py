@@ -273,6 +273,13 @@ def test_what_a_port_loses_is_refused_and_right_after_calibration(tmp_path, name
     assert np.mean(np.abs(got - expected) > 0.01 * np.abs(expected).max()) <= 0.005 * (name == "a close contest")
 
 
+def test_a_feature_that_was_constant_in_the_calibration_is_checked(tmp_path):
+    model, x = written("y = MatMul x w", (3,), w=[[1.1], [0.7], [1e4]]), SPREAD[:, :3, 0]
+    project = hlsgen.convert(model, tmp_path, calibration=x * [1, 1, 0])
+    with pytest.raises(hlsgen.Error, match="vanish"):
+        project.golden(x * [1, 1, 1e-4])
+
+
 def test_signs_that_a_port_loses_are_not_put_down_to_float32(tmp_path):
     with pytest.raises(hlsgen.Error, match="vanish"):
         hlsgen.convert(written("y = Sign x", (8, 2)), tmp_path).golden(SPREAD**9)
