@@ -33,7 +33,7 @@ lint: $(VENV)/.installed-lint
 # MODELS is a folder of the public models in docs/reference/performance.md. Without it those rows are left out.
 # The last two tables need scripts/install-open-tools.
 bench: export HLSGEN_WRITE_DOCS = 1
-bench: $(VENV)/.installed-test $(VENV)/.installed-rtl
+bench: $(VENV)/.installed-test $(VENV)/.installed-rtl $(VENV)/.installed-dram
 	$(BIN)/python benchmarks/transpose_cycles.py
 	$(BIN)/python benchmarks/check_loop.py $(if $(MODELS),"$(MODELS)")
 	$(BIN)/python benchmarks/scaling.py
@@ -41,6 +41,7 @@ bench: $(VENV)/.installed-test $(VENV)/.installed-rtl
 	$(BIN)/python benchmarks/random_graphs.py
 	$(BIN)/python benchmarks/accuracy.py $(if $(MODELS),"$(MODELS)")
 	$(BIN)/python benchmarks/hardware.py
+	$(BIN)/python benchmarks/external_memory.py
 	$(BIN)/python benchmarks/products.py
 	$(BIN)/python benchmarks/estimates.py
 

@@ -41,6 +41,7 @@ def expand_patterns(options: Options, layers: Sequence[LayerNames]) -> Options:
             if given.weight_precision and parse_type(given.weight_precision).kind != "fixed":
                 raise Error("`weight_precision` must be a fixed-point or an integer type, such as fixed<8,2>")
     names = dict.fromkeys(name for layer in layers for name in (*layer.names, *layer.within, *(layer.parts or ())))
+    names |= {name: None for name in options.state.values() if name in options.layers and options.layers[name].storage}
     found: dict[str, dict[str, tuple[Any, str]]] = {}
     for pattern in sorted((key for key in options.layers if key not in names), key=_is_wildcard):
         matched = [layer.names[0] for layer in layers if _matches(pattern, layer)]

@@ -6,27 +6,26 @@ from typing import Any
 import msgspec
 
 from ..graph.node import Graph, Node
-from ..options import Options, PortOptions
+from ..options import LayerOptions, Options, PortOptions
 
 
 def open_state(graph: Graph, options: Options) -> tuple[Graph, Options]:
     """In the options that it gives, `state` pairs those ports, and both of a pair are packed alike."""
     inputs, outputs, ports, pairs = dict(graph.inputs), dict(graph.outputs), dict(options.ports), {}
+    layers = dict(options.layers)
     for name, each in graph.state.items():
         last, following = (unused(f"{name}_{end}", [*inputs, *outputs]) for end in ("last", "next"))
         inputs[last], outputs[following], pairs[following] = each.before, each.after, last
+        if name in layers and layers[name].storage:
+            layers[last] = LayerOptions(storage=layers[name].storage, patterns={"storage": name})
         asked = [msgspec.to_builtins(options.of_port(end)) for end in (each.output, name)]
         ports[last] = ports[following] = PortOptions(
             **like_nearest_port(each.before, graph, options) | asked[0] | asked[1] | {"port_format": "struct"}
         )
-    return (
-        (
-            Graph(inputs, outputs, parameters=graph.parameters),
-            msgspec.structs.replace(options, ports=ports, state=pairs),
-        )
-        if pairs
-        else (graph, options)
-    )
+    if not pairs:
+        return graph, options
+    opened = Graph(inputs, outputs, parameters=graph.parameters)
+    return opened, msgspec.structs.replace(options, ports=ports, layers=layers, state=pairs)
 
 
 def unused(name: str, taken: Collection[str]) -> str:

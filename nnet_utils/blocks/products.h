@@ -98,6 +98,13 @@ struct by_adders {
     }
 };
 
+// A tile that is handed its row of weights.
+template <class TILE> struct with_given_row : TILE {
+    struct weight {
+        template <class ROW> static NNET_INLINE typename TILE::product_t at(const ROW &row, int place) { return code(row[place]); }
+    };
+};
+
 // Adds one clock's products to `sums`, or to zero.
 template <class TILE, class X, class ROW, class SUMS>
 NNET_INLINE void multiply(const X &x, int x_first, const ROW &row, bool fresh, SUMS &sums, int sums_first) {

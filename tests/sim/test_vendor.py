@@ -63,6 +63,7 @@ def test_these_two_models_hold_every_kernel(tmp_path):
     manifests = [json.loads(path.read_text()) for path in tmp_path.glob("*/hlsgen.json")]
     kernels = {path.stem for path in (ROOT / "nnet_utils/kernels").glob("*/*.h")}
     elsewhere = {"recall", "hold", "loaded_dense"}  # tests/live runs them under the vendors' headers
+    elsewhere |= {path.stem for path in (ROOT / "nnet_utils/kernels/memory").glob("*.h")}  # and tests/memory these
     assert {layer["kernel"] for manifest in manifests for layer in manifest["layers"]} == kernels - elsewhere
 
 

@@ -13,6 +13,7 @@ _PURPOSES = {
     "multiplier": "it is for matrix products and convolutions",
     **dict.fromkeys(("simd", "pe"), "it is for matrix products and convolutions in io_stream"),
     "lanes": "it is for layers in io_stream that move or compute values",
+    "storage": "it is for a transposed or flipped block, constant weights, a state, or a long FIFO beside the layer",
 }
 
 
@@ -40,6 +41,8 @@ def _could_apply(design: Design, graph: Graph, names: set[str], key: str) -> boo
         layers = graph.layers if isinstance(graph, ModelGraph) else {}
         is_absorbed = any(layers[name].result.pending for name in names & layers.keys())
         return is_absorbed or any(not isinstance(node.op, Reshape | Constant) for node in nodes)
+    if key == "storage":
+        return any(isinstance(node.op, Permute) for node in nodes)
     moves = {_moves_innermost(node.op, node.inputs[0]) for node in nodes if isinstance(node.op, Permute)}
     if moves:
         _check_kernel(design.options.of_layer(names, "kernel"), moves)

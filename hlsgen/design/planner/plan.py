@@ -7,15 +7,15 @@ from functools import cache
 
 import msgspec
 
-from ... import limits
 from ...errors import DesignWarning, Error, warn
 from ...graph.node import Graph
 from ...options import Options
 from ...passes.all import run_passes
 from ...passes.memory.placement import Placement
+from ...passes.memory.weights import weight_words
 from ...passes.parameters import is_feed
-from ...windows import HOLD
 from ..fifos.depths import with_depths
+from ..fifos.timing import FULL_RATE_DEPTH
 from ..model.design import Design
 from ..model.interface import Interface
 from ..model.parts import multipliers_in
@@ -42,13 +42,13 @@ def plan_design(
 ) -> Design:
     target, device = replace(target, fabric=fabric_of(part, target.fabric)), find_device(part)
 
-    def planned(placement: Placement | None) -> Design:
+    def planned(placement: Placement | None, sizes_fifos: bool) -> Design:
         with warnings.catch_warnings(record=True, category=DesignWarning, action="always") as caught:
-            design = _planned(graph, options, target, part, interfaces, placement)
+            design = _joined(_planned(graph, options, target, part, interfaces, placement), sizes_fifos)
         messages = [str(each.message) for each in caught or () if each.category is DesignWarning]
         return replace(design, warnings=tuple(dict.fromkeys(messages)))
 
-    design = placed(graph, options, interfaces, planned, device) if options.memory_bits else planned(None)
+    design = placed(graph, options, interfaces, planned, device) if options.memory_bits else planned(None, True)
     for message in design.warnings:
         warn(message)
     if device and excess(estimate(design, part).total, device.capacity):
@@ -73,31 +73,38 @@ def _planned(
 ) -> Design:
     graph = _after_passes(model, options, placement)
     folded = _within_multipliers(graph, options, target) if options.max_multipliers else options
+    # Multipliers that are faster than the weights can arrive would only wait.
+    bus_clocks = weight_words(graph)
+    if folded.target_cycles and bus_clocks > folded.target_cycles:
+        folded = msgspec.structs.replace(folded, target_cycles=bus_clocks)
     design = with_multipliers(_kernels(graph, folded, target), graph, part)
     design = replace(design, options=options, placement=placement)
     for message in design.warnings:
         warn(message)
     slowest = max(design.layers, key=lambda layer: layer.trips)
-    if options.streams and options.target_cycles and slowest.trips > options.target_cycles:
+    if options.target_cycles and bus_clocks > options.target_cycles:
+        warn(
+            f"target_cycles {options.target_cycles} is missed: the weights take {bus_clocks} clocks a frame to come "
+            "from memory; raise the target or `memory_bits`, or narrow the weights"
+        )
+    elif options.streams and options.target_cycles and slowest.trips > options.target_cycles:
         remedy = "the target or `max_multipliers`" if options.max_multipliers else "the target or `lanes`"
         warn(
             f"target_cycles {options.target_cycles} is missed: layer {slowest.names[0]!r} needs "
             f"{slowest.trips} clocks a frame; raise {'`memory_bits`' if slowest.kernel.uses_memory else remedy}"
         )
     design = with_settings(design, graph)
-    design = with_interfaces(
-        design, replace(model, inputs={name: x for name, x in model.inputs.items() if not is_feed(x)}), interfaces
-    )
-    if options.streams:
-        design = with_memory(with_long_fifos_outside(with_depths(with_state(design))))
-    if (registers := design.register_map) and registers.windows:
-        remedy = "join some of the ports"
-        limits.check(
-            "the last offset of addresses and counts, which lie before the parameters",
-            registers.first_free,
-            HOLD,
-            remedy,
-        )
+    ports = replace(model, inputs={name: x for name, x in model.inputs.items() if not is_feed(x)})
+    return with_interfaces(design, ports, interfaces)
+
+
+def _joined(design: Design, sizes_fifos: bool) -> Design:
+    """With its loops and its FIFOs. Sizing those takes most of the time, so a trial may leave them all shallow."""
+    if design.options.streams:
+        design = with_state(design)
+        shallow = {fifo.channel.identifier: FULL_RATE_DEPTH for fifo in design.fifos}
+        design = with_long_fifos_outside(with_depths(design)) if sizes_fifos else replace(design, depths=shallow)
+        design = with_memory(design)
     check_design(design)
     return design
 

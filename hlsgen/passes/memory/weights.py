@@ -1,46 +1,78 @@
-"""Streams the weights of products from memory.
+"""Streams the weights of products from memory. The chip holds a band of the image, which all the weights pass.
 
-The roles change: a block of vectors is held on chip as a matrix, and the rows of weights pass it as its vectors.
+For a plain product, a band is a block of vectors.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...errors import about
 from ...graph.copy import remap
-from ...graph.matmul import MatMul
-from ...graph.network import Dense
-from ...graph.node import Graph, Node, Signature, apply
-from ...graph.permute import reshape, transpose
-from ...types import Shape, Type
+from ...graph.network import Dense, Window
+from ...graph.node import Graph, Node, Op, Signature, apply
+from ...graph.permute import before_reshapes, reshape, transpose
+from ...types import Type
 from ..rebuild import rebuild
 from .placement import Placement
 from .transfers import FetchWeights
 
+_ONE_PIXEL = Window((1, 1), (1, 1), (1, 1), (0, 0), (0, 0))
 _LEAST_USED = 0.9
-"""Where no nearby count divides the vectors, the last block is padded."""
+"""Where no nearby count divides the rows, the last band is padded."""
+_FEWEST_CHANNELS = 16
+"""A clock works on the channels of one pixel. With fewer, whole windows are held, so that it can do more."""
 
 
 @dataclass(frozen=True)
-class BoundedMatMul(MatMul):
-    """One operand's values are known, and with them the range of the sums."""
+class StreamedDense(Op):
+    """Images of (N, H, W, groups, C) and weights of (passes, groups, outputs, taps * C), with a pass for each band.
 
+    They give (N, bands, groups, outputs, rows of a band, columns).
+    """
+
+    window: Window
+    """With no padding."""
+    band_rows: int
     low: int
     high: int
+    """Of the sums, as the weights are known."""
+
+    is_matrix_product = True
 
     def infer(self, *inputs: Node) -> Signature:
-        a, b = inputs
-        shape = (*a.shape[:-1], b.shape[self.order[-1]])
-        return Signature.of_range(shape, self.low, self.high, a.type.fraction + b.type.fraction)
-
-    def reordered(self, node: Node, orders: Sequence[Shape]) -> None:  # type: ignore[override]
-        return None
+        image, weights = inputs
+        rows, columns = _places(image, self.window)
+        shape = image.shape[0], rows // self.band_rows, *weights.shape[1:3], self.band_rows, columns
+        return Signature.of_range(shape, self.low, self.high, image.type.fraction + weights.type.fraction)
 
 
-def vector_count(node: Node) -> int:
-    return node.size // node.shape[-1]
+def _image_of(x: Node, groups: int) -> tuple[Node, Window]:
+    """What a product's operand is the windows of."""
+    windows = before_reshapes(x)
+    if isinstance(windows.op, Window) and x.shape[-1] == math.prod(windows.shape[-2:]):
+        image = windows.inputs[0]
+        if image.shape[-1] % groups == 0 and image.shape[-1] // groups >= _FEWEST_CHANNELS:
+            return image, windows.op
+    return reshape(x, (1, -1, 1, x.shape[-1])), _ONE_PIXEL
+
+
+def _places(image: Node, window: Window) -> tuple[int, int]:
+    _, rows, columns, *_ = window.infer(image).shape
+    return rows, columns
+
+
+def row_count(node: Node) -> int:
+    """The most bands into which a product's work can be cut."""
+    assert isinstance(node.op, Dense)
+    return _places(*_image_of(node.inputs[0], len(node.op.weights)))[0]
+
+
+def weight_words(graph: Graph) -> int:
+    """Those that one frame reads."""
+    fetches = (node.op for node in graph.nodes if isinstance(node.op, FetchWeights))
+    return sum(op.passes * -(-op.codes.size // op.lanes) for op in fetches)
 
 
 def with_streamed_weights(graph: Graph, placement: Placement) -> Graph:
@@ -49,24 +81,39 @@ def with_streamed_weights(graph: Graph, placement: Placement) -> Graph:
         if not isinstance(node.op, Dense) or halvings is None:
             return None
         with about(f"layer {node.names[0]!r}"):
-            return _streamed(node, node.op, inputs[0], placement, _block_size(vector_count(node), halvings))
+            return _streamed(node, node.op, inputs[0], placement, halvings)
 
     return rebuild(graph, rewrite)
 
 
-def _block_size(vectors: int, halvings: int) -> int:
-    most = -(-vectors >> halvings)
-    divisor = max(size for size in range(1, most + 1) if vectors % size == 0)
+def _rows_in_a_band(rows: int, halvings: int) -> int:
+    most = -(-rows >> halvings)
+    divisor = max(size for size in range(1, most + 1) if rows % size == 0)
     return divisor if divisor >= _LEAST_USED * most else most
 
 
-def _streamed(node: Node, op: Dense, x: Node, placement: Placement, block: int) -> Node:
-    (groups, _, inputs), vectors = op.weights.shape, vector_count(node)
-    passes, bus = -(-vectors // block), placement.bus()
-    x = remap(reshape(x, (vectors, -1)), {0: np.r_[np.arange(vectors), np.full(passes * block - vectors, -1)]}, x.low)
-    weight_bits = Type.holding(int(op.weights.min()), int(op.weights.max()), op.fraction).width
-    weights = apply(FetchWeights(bus, bus.lanes_of(weight_bits), op.weights, op.fraction, passes))
-    held = reshape(x, (passes, block, groups, 1, inputs))
-    sums = apply(BoundedMatMul((0, 2, 3, 4, 1), node.low, node.high), weights, held)
-    by_vector = reshape(transpose(sums, (0, 3, 1, 2)), (passes * block, -1))
-    return reshape(remap(by_vector, {0: np.arange(vectors)}), node.shape)
+def _padded(image: Node, window: Window, places: tuple[int, int]) -> Node:
+    """Just what that many rows and columns of windows cover."""
+    maps = {}
+    for at, count in enumerate(places):
+        indices = np.arange((count - 1) * window.strides[at] + window.reach(at)) - window.before[at]
+        maps[1 + at] = np.where((indices >= 0) & (indices < image.shape[1 + at]), indices, -1)
+    return remap(image, maps, window.padding if any(window.before + window.after) else image.low)
+
+
+def _streamed(node: Node, op: Dense, x: Node, placement: Placement, halvings: int) -> Node:
+    (groups, outputs, _), bus = op.weights.shape, placement.bus()
+    image, window = _image_of(x, groups)
+    rows, columns = _places(image, window)
+    band_rows = _rows_in_a_band(rows, halvings)
+    bands = -(-rows // band_rows)
+    image = _padded(image, window, (bands * band_rows, columns))
+
+    by_tap = op.weights.reshape(groups, outputs, -1, math.prod(window.size)).swapaxes(2, 3).reshape(op.weights.shape)
+    weight_bits = Type.holding(int(by_tap.min()), int(by_tap.max()), op.fraction).width
+    weights = apply(FetchWeights(bus, bus.lanes_of(weight_bits), by_tap, op.fraction, image.shape[0] * bands))
+
+    product = StreamedDense(replace(window, before=(0, 0), after=(0, 0)), band_rows, node.low, node.high)
+    sums = apply(product, reshape(image, (*image.shape[:-1], groups, -1)), weights)
+    by_pixel = reshape(transpose(sums, (0, 1, 4, 5, 2, 3)), (image.shape[0], -1, columns, groups * outputs))
+    return reshape(remap(by_pixel, {1: np.arange(rows)}), node.shape)

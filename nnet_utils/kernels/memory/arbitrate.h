@@ -4,8 +4,8 @@
 //   CFG::clients   how many there are
 //   CFG::turns     their commands in one call
 //   CFG::word_bytes
-#ifndef NNET_KERNELS_MEMORY_ARBITRATE_H
-#define NNET_KERNELS_MEMORY_ARBITRATE_H
+#ifndef NNET_KERNELS_ARBITRATE_H
+#define NNET_KERNELS_ARBITRATE_H
 
 #include "../../blocks/streams.h"
 #include "../../blocks/sharing.h"

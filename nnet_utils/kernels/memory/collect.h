@@ -3,8 +3,8 @@
 //
 //   CFG::data_t, lanes    of a beat
 //   CFG::clients, turns   see blocks/sharing.h
-#ifndef NNET_KERNELS_MEMORY_COLLECT_H
-#define NNET_KERNELS_MEMORY_COLLECT_H
+#ifndef NNET_KERNELS_COLLECT_H
+#define NNET_KERNELS_COLLECT_H
 
 #include "../../blocks/streams.h"
 #include "../../blocks/sharing.h"

@@ -2,8 +2,8 @@
 //
 //   CFG::data_t, lanes    of a beat
 //   CFG::clients, turns   see blocks/sharing.h
-#ifndef NNET_KERNELS_MEMORY_DEAL_H
-#define NNET_KERNELS_MEMORY_DEAL_H
+#ifndef NNET_KERNELS_DEAL_H
+#define NNET_KERNELS_DEAL_H
 
 #include "../../blocks/streams.h"
 #include "../../blocks/sharing.h"

@@ -5,8 +5,8 @@
 //   CFG::lane_bits   what one takes of a word
 //   CFG::bursts      see blocks/bursts.h
 //   CFG::epilogue    see blocks/outlet.h
-#ifndef NNET_KERNELS_MEMORY_FETCH_H
-#define NNET_KERNELS_MEMORY_FETCH_H
+#ifndef NNET_KERNELS_FETCH_H
+#define NNET_KERNELS_FETCH_H
 
 #include "../../blocks/bursts.h"
 #include "../../blocks/outlet.h"

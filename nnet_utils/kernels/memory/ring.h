@@ -6,8 +6,8 @@
 //   CFG::first_word   where that lies in scratch memory
 //   CFG::slot_words, word_bytes
 //   CFG::ahead        the blocks that one side may have under way
-#ifndef NNET_KERNELS_MEMORY_RING_H
-#define NNET_KERNELS_MEMORY_RING_H
+#ifndef NNET_KERNELS_RING_H
+#define NNET_KERNELS_RING_H
 
 #include "../../blocks/flow.h"
 #include "../../blocks/memory_beats.h"

@@ -6,8 +6,8 @@
 //   CFG::lanes       in a beat, and in a word
 //   CFG::lane_bits   what one takes of a word
 //   CFG::bursts      see blocks/bursts.h
-#ifndef NNET_KERNELS_MEMORY_STORE_H
-#define NNET_KERNELS_MEMORY_STORE_H
+#ifndef NNET_KERNELS_STORE_H
+#define NNET_KERNELS_STORE_H
 
 #include "../../blocks/bursts.h"
 #include "../../blocks/lanes.h"

@@ -10,13 +10,6 @@
 
 NNET_BEGIN
 
-// A tile that is handed its row of weights.
-template <class TILE> struct with_given_row : TILE {
-    struct weight {
-        template <class ROW> static NNET_INLINE typename TILE::product_t at(const ROW &row, int place) { return code(row[place]); }
-    };
-};
-
 template <class CFG, class OUT, class IN, class COMMANDS> NNET_KERNEL void loaded_dense(OUT &out, IN &in, COMMANDS &commands) {
     typedef folded_product<with_given_row<typename CFG::tile>, CFG::input_folds, CFG::output_folds, CFG::distance> product_t;
     typedef loaded_table<typename CFG::table> table_t;

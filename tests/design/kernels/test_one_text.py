@@ -34,6 +34,13 @@ def pool():
     return onnx_model([node("MaxPool", "x", kernel_shape=(2, 2))], {"x": (1, 2, 4, 5)})
 
 
+def two_arrays():
+    return pair(lambda a, b: a.clip(-9, 9) * 200, (7,), (7,), also=lambda a, b: b * 200)
+
+
+IN_MEMORY = {"memory_bits": 64, "port_format": "memory"}
+OUTSIDE = {"memory_bits": 64, "layers": {"y": {"storage": "external"}}}
+
 # For each kernel: a model that runs it, its options, a piece of the datapath, and that piece broken.
 BREAKS = {
     "dense": (
@@ -127,6 +134,28 @@ BREAKS = {
         {"free_running": True, "state": {"y": "a"}},
         "beat = in.read();",
         "beat = in.read(), beat[0] = beat[1];",
+    ),
+    "fetch": (two_arrays, IN_MEMORY, "lanes_t beat = given;", "lanes_t beat = given; beat[0] = beat[1];"),
+    "store": (two_arrays, IN_MEMORY, "lanes_t placed = beat;", "lanes_t placed = beat; placed[0] = placed[1];"),
+    "arbitrate": (two_arrays, IN_MEMORY, "write(asked)", "write(command_for(address_in(asked), bytes_in(asked) - 1))"),
+    "deal": (
+        two_arrays,
+        IN_MEMORY,
+        "one_of<0, CFG::clients>::w",
+        "beat[0] = beat[CFG::lanes - 1], one_of<0, CFG::clients>::w",
+    ),
+    "collect": (two_arrays, IN_MEMORY, "words.write(word);", "word[0] = word[1], words.write(word);"),
+    "ring": (
+        lambda: single(lambda x: x[::-1], (9, 4)),
+        OUTSIDE | {"burst_bytes": 32},
+        "read_at, self.base,",
+        "read_at, with_address<address_beat>(address_in(self.base) + 8),",
+    ),
+    "streamed_dense": (
+        lambda: single(lambda x: x @ RNG.integers(-9, 9, (6, 4)), (3, 6)),
+        OUTSIDE,
+        "word[i] = ram[address][i]",
+        "word[i] = ram[address][lanes - 1 - i]",
     ),
     "unpack": (lambda: single(lambda x: x, (8,)), {"port_format": "bits"}, "get(given, i)", "get(given, 0)"),
     "window": (pool, {"channels_last": True}, "taps[x * column_size + y * lanes + c]", "taps[x * column_size + c]"),

@@ -5,23 +5,22 @@ from __future__ import annotations
 import heapq
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from ....errors import Error, about
 from ....graph.network import Dense
 from ....graph.node import Graph
 from ....options import Options
 from ....passes.memory.all import with_moves_together
 from ....passes.memory.placement import Holder, Placement
 from ....passes.memory.spills import chains_of
-from ....passes.memory.weights import vector_count
+from ....passes.memory.weights import row_count
 from ....passes.ports import pack_ports
 from ...fifos.timing import FULL_RATE_DEPTH
 from ...kernels.memory.transfers import Mover
-from ...model.design import Design, Layer
+from ...model.design import Channel, Design, Layer
 from ...model.fabric import Resources
 from ...model.interface import Interface
-from ...model.parts import ULTRA_RAM_BITS, bits_in
+from ...model.parts import ULTRA_RAM_BITS
 from ...resources.devices import Device
 from ...resources.estimate import estimate
 
@@ -34,28 +33,34 @@ _FEWEST_BLOCKS_WORTH_MOVING = 8
 """The FIFOs of words take about so many block RAMs themselves."""
 _MOST_ROUNDS = 16
 
+Planner = Callable[[Placement, bool], Design]
+"""The second argument says whether to size the FIFOs."""
+
 
 @dataclass(frozen=True)
 class Movable:
     """The layers whose storage can lie outside."""
 
     blocks: frozenset[str]
-    vectors: dict[str, int]
-    """For those with weights, how many vectors a frame multiplies by them."""
+    rows: dict[str, int]
+    """For those with weights, the vectors or the rows of windows that can share a pass of them."""
 
     @staticmethod
     def of(graph: Graph) -> Movable:
         """The graph has its permutations merged."""
         products = [node for node in graph.nodes if isinstance(node.op, Dense)]
         blocks = frozenset(name for chain in chains_of(graph).values() for name in chain.names)
-        return Movable(blocks, {name: vector_count(node) for node in products for name in node.names})
+        return Movable(blocks, {name: row_count(node) for node in products for name in node.names})
+
+    def __contains__(self, layer: str) -> bool:
+        return layer in self.blocks or layer in self.rows
 
 
 def placed(
     graph: Graph,
     options: Options,
     interfaces: Mapping[str, Interface],
-    planned: Callable[[Placement], Design],
+    planned: Planner,
     device: Device | None,
 ) -> Design:
     """The design with what the user moves out, and what else has to go. Nothing has to for a part that is not known."""
@@ -66,46 +71,49 @@ def placed(
     placement = _with_asked_layers(
         Placement(options.memory_bits, options.burst_bytes, ports, on_chip), options, movable
     )
-    design = planned(placement)
+    if device:
+        trial = _fitted(planned(placement, False), lambda own: planned(own, False), movable, device)
+        placement = trial.placement or placement
+    design = planned(placement, True)
+    idle = _idle_options(design, movable)
     if fifos := _asked_fifos(design, movable):
-        design = planned(placement.with_halvings(fifos))
-    return _fitted(design, planned, movable, device) if device else design
+        design = planned(placement.with_halvings(fifos), True)
+    if device:
+        design = _fitted(design, lambda own: planned(own, True), movable, device)
+    return replace(design, idle_options=design.idle_options + idle)
 
 
 def _with_asked_layers(placement: Placement, options: Options, movable: Movable) -> Placement:
     """With the blocks and weights that `storage` moves out."""
     names = _external_layers(options)
-    weights = {Holder("weights", name): 0 for name in names if name in movable.vectors}
-    return placement.with_halvings(
-        {Holder("block", name): 0 for name in names if name not in movable.vectors} | weights
-    )
+    weights = {Holder("weights", name): 0 for name in names if name in movable.rows}
+    return placement.with_halvings({Holder("block", name): 0 for name in names if name not in movable.rows} | weights)
 
 
 def _asked_fifos(design: Design, movable: Movable) -> dict[Holder, int]:
-    """For each other layer that `storage` names, the longest FIFO beside it. It refuses one that stores nothing."""
-    options, found, served = design.options, {}, set()
-    for name in _external_layers(options):
-        key = options.layers[name].patterns.get("storage", name)
-        beside = [
-            fifo.channel
-            for fifo in design.fifos
-            if name in design.layers[fifo.reader].names + design.layers[fifo.writer].names
-            if design.depths[fifo.channel.identifier] > FULL_RATE_DEPTH
-        ]
-        if name in movable.blocks or name in movable.vectors:
-            served.add(key)
-        elif beside:
-            served.add(key)
-            found[Holder("fifo", max(beside, key=lambda c: design.depths[c.identifier] * c.beat_bits).identifier)] = 0
-    for key in sorted(
-        {options.layers[name].patterns.get("storage", name) for name in _external_layers(options)} - served
-    ):
-        with about(f"layers[{key!r}]"):
-            raise Error(
-                "`storage` has no effect there, as the layer has no transposed or flipped block, no weights "
-                "and no long FIFO; remove it"
-            )
-    return found
+    """For each other layer that `storage` names, the longest FIFO beside it."""
+    longest = (_longest_fifo(design, name) for name in _external_layers(design.options) if name not in movable)
+    return {Holder("fifo", channel.identifier): 0 for channel in longest if channel}
+
+
+def _longest_fifo(design: Design, layer: str) -> Channel | None:
+    beside = [
+        fifo.channel
+        for fifo in design.fifos
+        if layer in design.layers[fifo.reader].names + design.layers[fifo.writer].names
+        if design.depths[fifo.channel.identifier] > FULL_RATE_DEPTH
+        if not (design.layers[fifo.reader].kernel.uses_memory or design.layers[fifo.writer].kernel.uses_memory)
+    ]
+    return max(beside, key=lambda channel: design.depths[channel.identifier] * channel.beat_bits, default=None)
+
+
+def _idle_options(design: Design, movable: Movable) -> tuple[tuple[str, str], ...]:
+    """The keys of `layers` whose `storage` finds nothing to move out."""
+    keys = {
+        name: design.options.layers[name].patterns.get("storage", name) for name in _external_layers(design.options)
+    }
+    served = {key for name, key in keys.items() if name in movable or _longest_fifo(design, name)}
+    return tuple((key, "storage") for key in dict.fromkeys(keys.values()) if key not in served)
 
 
 def _external_layers(options: Options) -> list[str]:
@@ -114,11 +122,11 @@ def _external_layers(options: Options) -> list[str]:
 
 def _fitted(design: Design, planned: Callable[[Placement], Design], movable: Movable, device: Device) -> Design:
     """Where nothing more can shrink, the last design that was tried."""
-    for rounds in range(_MOST_ROUNDS):
+    for _ in range(_MOST_ROUNDS):
         assert design.placement
-        used = estimate(design, device.name)
-        excess = used.total.bram18 - (_SHARE_OF_RAM if rounds else 1) * device.capacity.bram18
-        steps = _steps(design, design.placement, movable, device, excess) if excess > 0 else {}
+        used = estimate(design, device.name).total.bram18
+        excess = used - _SHARE_OF_RAM * device.capacity.bram18
+        steps = _steps(design, design.placement, movable, device, excess) if used > device.capacity.bram18 else {}
         if not steps:
             break
         design = planned(design.placement.with_halvings(steps))
@@ -148,7 +156,7 @@ def _steps(design: Design, placement: Placement, movable: Movable, device: Devic
 
 def _can_halve(holder: Holder, count: int, placement: Placement, movable: Movable) -> bool:
     if holder.kind == "weights":
-        return movable.vectors[holder.name] > 1 << count
+        return movable.rows[holder.name] > 1 << count
     return placement.bus(count + 1) != placement.bus(count)
 
 
@@ -179,7 +187,7 @@ def _holder_of(layer: Layer, placement: Placement, movable: Movable) -> Holder |
     """What a layer's RAM shrinks with."""
     if not placement.on_chip.isdisjoint(layer.names):
         return None
-    if layer.kernel.folds and bits_in(layer.parts(), "weights") and layer.names[0] in movable.vectors:
+    if layer.kernel.folds and layer.names[0] in movable.rows:
         return Holder("weights", layer.names[0])
     if layer.kernel.is_lockstep:
         return None
