@@ -63,10 +63,11 @@ template <class FEED> class ram_feed {
 };
 
 // Whether the feeds hold one whole set of parameters, as opposed to none or a copy that the host has disturbed.
+// A call does not watch `hold` while it waits for a beat, and may have missed a set. So it waits while that is high.
 struct agreement {
     bool is_whole = false;
 
-    NNET_INLINE void note(bool is_held, bool is_copying) { is_whole = !is_copying && (is_whole || !is_held); }
+    NNET_INLINE void note(bool is_held, bool is_copying) { is_whole = !is_copying && ((free_running && is_whole) || !is_held); }
 };
 
 // Follows the frames of the first input. A kernel may hold a frame until the call's next one comes, so a layer further on

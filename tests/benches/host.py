@@ -44,6 +44,14 @@ async def set_by_name(dut):
         await send(2)
         await receive_call()
 
+    await send(1)  # the host holds again before the call ends, and the next call still gets what it has set
+    await bridge(host.set_parameters)(ip, job.last)
+    await control.write_dword(host.HOLD, 1)
+    await send(3)
+    await control.write_dword(host.HOLD, 0)
+    await receive_call()
+    await receive_call()
+
     await x.send(job.packet[:-1])
     await ClockCycles(dut.ap_clk, 100)
     hand_back((frames, await bridge(host.bad_frames)(ip)))

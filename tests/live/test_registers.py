@@ -75,8 +75,10 @@ def test_the_host_code_waits_for_a_call_to_end(tmp_path, open_tools):
         host_code=str(project.path / "host/myproject_control.py"),
         packet=project.pack(FRAMES[0]),
         updates=updates,
+        last={"mix": values(3)["mix"]},
     )
-    sets = [values(0)] * 4 + [values(1)] * 4 + [values(1) | updates[1]] * 2
+    sets = [values(0)] * 4 + [values(1)] * 4 + [values(1) | updates[1]] * 4
+    sets += [sets[-1] | {"mix": values(3)["mix"]}] * 2
     np.testing.assert_array_equal(project.unpack(b"".join(frames)), [expected(FRAMES[0], own) for own in sets])
     assert bad_frames == {"x": 1}
 

@@ -75,16 +75,18 @@ class _Proc:
             both = body.line(f"(token, bits[{widths[channel]}])", f"receive({token}, channel={channel})")
             body.unpack(body.apply("tuple_index", widths[channel], text=f"{both}, index=1"), fields)
         pieces = pieces_of(circuit, set(body.wires), period)
-        self._in_blocks = set[Value]()
+        self._feedback_delays = dict[Value, float]()
         self._seen_outside = set(map(circuit.origin, (*circuit.results, *circuit.next.values())))
         for piece in pieces:
             self._seen_outside |= {x for node in piece.nodes for x in circuit.sources(node)}.difference(piece.nodes)
         for piece in pieces:
             if nodes := [node for node in piece.nodes if node.operands and node not in body.wires]:
                 self._define(nodes, piece)
-        # A beat that steers its own read shares that block's stage. Its delay would only lengthen every other stage.
+        # A beat that steers its own read shares a stage with that logic. If both are too slow for it, XLS would
+        # lengthen every other stage as well.
         for channel, fields in ports.receives.items():
-            if any(leaf in self._in_blocks for leaf, _ in fields):
+            feedback = max((self._feedback_delays.get(leaf, 0) for leaf, _ in fields), default=0)
+            if feedback and feedback + ports.delays.get(channel, 0) > _SHARE_THAT_FILLS_A_STAGE * period:
                 ports.delays.pop(channel, None)
         for channel, fields in ports.sends.items():
             body.line("token", f"send({token}, {body.pack(fields).name}, channel={channel})")
@@ -106,8 +108,8 @@ class _Proc:
                 apart.define(node)
             results = [(node, self._circuit.widths[node]) for node in nodes if node in self._seen_outside]
             result = apart.pack(results)
+            self._feedback_delays |= dict.fromkeys(piece.nodes if is_recurrence else (), result.delay)
             if result.delay > (_SHARE_THAT_FILLS_A_STAGE if is_indivisible else 1) * self._period:
-                self._in_blocks.update(piece.nodes if is_recurrence else ())
                 block = _Block(tuple(apart.parameters.values()), tuple(apart.lines), result)
                 arguments = [self.body.wires[node].name for node in apart.parameters]
                 text = ", ".join([*arguments, f"to_apply=block{self.blocks.setdefault(block, len(self.blocks))}"])
