@@ -11,10 +11,10 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+from manual import show
 from products import NARROW_PORT, as_onnx, network
 
 import hlsgen
-from hlsgen.report.text import columns
 from hlsgen.rtl.run.synthesis import synthesize
 from hlsgen.store.contents import open_contents
 
@@ -47,6 +47,10 @@ def residual(x, channels):
 CALIBRATION = {
     "perceptron": (built((16,), lambda x: (x @ normal(16, 32)).relu() @ normal(32, 8)), {"target_cycles": 32}),
     "deep weights": (built((64,), lambda x: (x @ normal(64, 48)).relu() @ normal(48, 6)), {"target_cycles": 800}),
+    "jet tagger": (
+        built((16,), lambda x: ((x @ normal(16, 64)).relu() @ normal(64, 32)).relu() @ normal(32, 5)),
+        {"target_cycles": 128},
+    ),
     "built-in weights": (built((6,), lambda x: x @ normal(6, 5)), {}),
     "ternary": (built((32,), lambda x: x @ among([-1, 0, 1], 32, 16), "int8"), {"target_cycles": 16}),
     "powers of two": (built((32,), lambda x: x @ among([-8, -2, 0, 1, 4], 32, 16), "int8"), {"target_cycles": 32}),
@@ -62,8 +66,8 @@ CALIBRATION = {
     "pad and slice": (built((32, 32), lambda x: x.pad([(1, 1), (3, 5)])[::2, 2:34]), {"lanes": 4}),
     "table": (built((256,), lambda x: x[TABLE]), {"lanes": 4}),
     "swap 45 x 70": (built((45, 70), lambda x: x.T, "int8"), {"lanes": 8, "packing": "dense"}),
+    "swap 53 x 90": (built((53, 90), lambda x: x.T, "int12"), {"lanes": 6, "packing": "dense"}),
     "patches": (TESTS / "data/exports/patches.legacy.onnx", {"lanes": 4}),
-    "unrolled perceptron": (quantized_mlp(), PARALLEL),
     "unrolled, by element": (as_onnx(network((12, 24, 8), 4, 0.6, by_element=True)), PARALLEL | NARROW_PORT),
     "shared multipliers": (built((16,), lambda x: x @ among(range(-90, 90), 16, 8), "int8"), PARALLEL | SHARED),
     "products in logic": (
@@ -73,10 +77,7 @@ CALIBRATION = {
 }
 
 HELD_OUT = {
-    "jet tagger": (
-        built((16,), lambda x: ((x @ normal(16, 64)).relu() @ normal(64, 32)).relu() @ normal(32, 5)),
-        {"target_cycles": 128},
-    ),
+    "autoencoder": (built((24,), lambda x: (x @ normal(24, 20)).relu() @ normal(20, 24)), {"target_cycles": 120}),
     "8-bit classifier": (
         built((196,), lambda x: (x @ among(range(-90, 90), 196, 20)).argmax(0), "uint8"),
         {"target_cycles": 400, "lanes": 7},
@@ -88,7 +89,7 @@ HELD_OUT = {
     ),
     "image filter": (built((1, 1, 90, 600), lambda x: x.conv(normal(2, 1, 3, 3)).max(1), "uint8"), {"lanes": 1}),
     "corner turn": (built((96, 256), lambda x: x.T, "int32"), {"lanes": 4, "free_running": True}),
-    "swap 53 x 90": (built((53, 90), lambda x: x.T, "int12"), {"lanes": 6, "packing": "dense"}),
+    "swap 47 x 58": (built((47, 58), lambda x: x.T, "int10"), {"lanes": 5, "packing": "dense"}),
     "RGB to planes": (built((48, 64, 3), lambda x: x.transpose(2, 0, 1), "uint8"), {"lanes": 4, "packing": "dense"}),
     "flip and mean": (built((60, 48), lambda x: x.flip(0) - x.mean(1, keepdims=True)), {"lanes": 4}),
     "space to depth": (TESTS / "data/exports/focus.legacy.onnx", {"lanes": 4}),
@@ -128,9 +129,10 @@ def summary(label, pick, results):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--calibration", action="store_true", help="run the calibration designs instead")
-    designs = CALIBRATION if parser.parse_args().calibration else HELD_OUT
+    is_held_out = not parser.parse_args().calibration
+    designs = HELD_OUT if is_held_out else CALIBRATION
     results = {name: measure(*design) for name, design in designs.items()}
-    rows = [["estimate / Yosys", "LUT", "FF", "BRAM18", "DSP"]]
+    rows = [["Estimate / Yosys", "LUT", "FF", "BRAM18", "DSP"]]
     rows += [[name, *(f"{ours[key]:,} / {yosys[key]:,}" for key in SHOWN)] for name, (ours, yosys) in results.items()]
     rows += [summary("median error", statistics.median, results.values()), summary("worst", max, results.values())]
-    print(columns(rows))
+    show("estimates", rows, is_whole=is_held_out)

@@ -19,9 +19,10 @@ import numpy as np
 from da4ml.codegen import RTLModel
 from da4ml.trace import FixedVariableArray, comb_trace, to_pipeline
 from da4ml.trace.ops import quantize, relu
+from manual import show
 
 import hlsgen
-from hlsgen.report.text import columns, number
+from hlsgen.report.text import number
 from hlsgen.rtl.run.synthesis import area_of, clock_of, synthesize
 from hlsgen.rtl.verilog import KernelModule, Pins, Summary, Verilog
 from hlsgen.store.contents import open_contents
@@ -63,7 +64,6 @@ UNROLLED = {
     "16 x 16, 8 bits, dense": network((16, 16), 8, 0),
     "64 x 32, 4 bits, 90% zero": network((64, 32), 4, 0.9),
     "32 x 32, widths by element": network((32, 32), 5, 0.6, by_element=True),
-    "16-64-32-32-5, half zero": network((16, 64, 32, 32, 5), 5, 0.5),
     "16-64-32-32-5, by element": network((16, 64, 32, 32, 5), 5, 0.7, by_element=True),
 }
 NARROW_PORT = {"ports": {"x0": {"precision": "fixed<8,4>"}}}
@@ -148,22 +148,26 @@ def folded(bits):
 
 
 EIGHT_BY_FOUR = {"layers": {"matmul": {"simd": 8, "pe": 4}}, "lanes": 8}
+EIGHT_BY_TWO = {"layers": {"matmul": {"simd": 8, "pe": 2}}, "lanes": 8}
+NARROW_DSPS = {"backend": "oneapi"}
 CLOCKED = {
     "product, 4 bits": (folded(4), EIGHT_BY_FOUR),
     "product, 8 bits": (folded(8), EIGHT_BY_FOUR),
+    "product, 8 bits, for Agilex": (folded(8), EIGHT_BY_FOUR | NARROW_DSPS),
     "product, 16 bits": (folded(16), {"reuse_factor": 128, "lanes": 8}),
     "window": (
         single(lambda x: x.conv(weights_of(8, 4, 4, 3, 3), pads=1), (1, 4, 16, 16), "int8"),
         {"reuse_factor": 18, "channels_last": True},
     ),
-    "matmul": (two_tensors(), {"layers": {"matmul": {"simd": 8, "pe": 2}}, "lanes": 8}),
+    "matmul": (two_tensors(), EIGHT_BY_TWO),
+    "matmul, for Agilex": (two_tensors(), EIGHT_BY_TWO | NARROW_DSPS),
     "scan": (recurrent(), {"reuse_factor": 8, "precision": "fixed<16,6>"}),
 }
 
 
 def clocked_row(name, model, options):
     own = ours(model, True, free_running=True, **options)
-    return [name, *(number(own[key]) for key in ("lut", "ff", "dsp", "mhz")), own["critical_path"]]
+    return [name, *(number(own[key]) for key in ("lut", "ff", "dsp", "mhz"))]
 
 
 def main():
@@ -173,20 +177,22 @@ def main():
     parser.add_argument("--peer", type=Path, help="keep da4ml's figures in this file, and take those that it has")
     given = parser.parse_args()
     remembered = json.loads(given.peer.read_text()) if given.peer and given.peer.exists() else {}
-    sides = ["LUT", "FF", "stages", "MHz"]
-    unrolled = [["unrolled", *sides, "da4ml: LUT", *sides[1:], "LUT ratio", "latency ratio"]]
+    is_whole, sides = not (given.word or given.area_only), ["LUT", "FF", "Stages", "MHz"]
+    unrolled = [["Unrolled", *sides, "da4ml's LUT", *sides[1:], "LUT ratio", "Latency ratio"]]
     unrolled += [
         unrolled_row(*case, not given.area_only, remembered) for case in UNROLLED.items() if given.word in case[0]
     ]
     if given.peer:
         given.peer.write_text(json.dumps(remembered))
-    packed = [["folded", "LUT", "FF", "DSP", "FINN: LUT", "DSP", "LUT ratio", "DSP ratio"]]
-    packed += [folded_row(name, bits) for bits in FINN if given.word in (name := f"128 x 32, folded, {bits} bits")]
-    clocked = [["clock", "LUT", "FF", "DSP", "MHz", "slowest path"]]
+    show("unrolled products", unrolled, is_whole=is_whole)
+    packed = [["Folded", "LUT", "FF", "DSP", "FINN's LUT", "DSP", "LUT ratio", "DSP ratio"]]
+    packed += [folded_row(name, bits) for bits in FINN if given.word in (name := f"128 x 32, {bits} bits")]
+    show("folded products", packed, is_whole=is_whole)
+    clocked = [["At 8 lanes", "LUT", "FF", "DSP", "MHz"]]
     clocked += [
         clocked_row(name, *case) for name, case in CLOCKED.items() if given.word in name and not given.area_only
     ]
-    print(*(columns(table) for table in (unrolled, packed, clocked) if table[1:]), __doc__, sep="\n\n")
+    show("clocks of products", clocked, is_whole=is_whole)
 
 
 if __name__ == "__main__":

@@ -52,3 +52,13 @@ def test_io_parallel_shares_its_multipliers(tmp_path, reuse_factor):
     assert abs(report["latency_cycles"] - clocks["latency_cycles"]) <= 0.25 * clocks["latency_cycles"]
     multipliers = len(re.findall(r"factor\d+ \* ", project.verilog().read_text()))
     assert multipliers == report["multipliers"] == -(-40 // reuse_factor) + -(-12 // reuse_factor)
+
+
+def test_a_bias_a_relu_and_a_rounding_take_one_stage(tmp_path):
+    x, bias = hlsgen.Input("x", (5,), "fixed<8,4>"), np.array([-37, -1, 0, 5, 90]) / 16
+    types = ["ufixed<4,2,RND,WRAP>", "ufixed<7,5,RND,WRAP>", "fixed<3,2,TRN,WRAP>"]
+    outputs = [(x + bias).relu().astype(type) for type in types] + [(bias - x).relu(), (x + bias).clip(-1, None) + 1]
+    model = hlsgen.Model([x], {f"y{at}": y for at, y in enumerate(outputs)})
+    every_value = np.arange(-128, 128).repeat(5).reshape(-1, 5) / 16
+    project = hlsgen.convert(model, tmp_path, io_type="io_parallel", clock_period=5)
+    assert project.verify(every_value, **RTL).clocks["latency_cycles"] == 2

@@ -19,8 +19,10 @@ LUT_RAM = 130
 """The same for a RAM that is read with no clock."""
 MULTIPLIER = 480
 """A DSP block takes about as long for any width."""
-FURTHER_ADDER = 115
+FURTHER_ADDER = 104
 """What an adder takes after another in the same clock: their carries run side by side."""
+GATE = 100
+"""A choice between a value and zero."""
 CLOCKS_AROUND_A_BANK = 3
 """What shared multipliers take beyond a clock for each product."""
 INPUTS_OF_A_LUT = 6
@@ -70,9 +72,10 @@ class Arrival(NamedTuple):
 
 def after(operands: Sequence[Arrival], own: float, is_adder: bool, period: int) -> Arrival:
     """An operation runs in the stage of its last operand if there is time, or else in the next."""
+    is_adder = is_adder and own > FURTHER_ADDER
     stage = max((each.stage for each in operands), default=0)
     last = [each for each in operands if each.stage == stage] or [Arrival()]
-    delay = max(x.delay + (min(own, FURTHER_ADDER) if is_adder and x.has_adder else own) for x in last)
+    delay = max(x.delay + (FURTHER_ADDER if is_adder and x.has_adder else own) for x in last)
     if delay > period and any(x.delay for x in last):
         return Arrival(stage + 1, own, is_adder)
     return Arrival(stage, delay, is_adder or any(each.has_adder for each in last))

@@ -18,16 +18,19 @@ ULTRA_RAM_BITS = 4096 * 72
 _BITS_PER_LUT = 64
 _RAM_LUTS_WORTH_A_BLOCK, _ROM_LUTS_WORTH_A_BLOCK = 64, 129
 """A memory stays in LUTs while it takes no more than this for each block RAM that it would fill."""
+_LUTS_PER_LAYER_OF_WEIGHTS = 4
+"""For each bit. Yosys finds the best mapping of an irregular table only while that is one LUT deep."""
 _DEEPEST_FIFO_IN_LUTS = 64
 _MOST_TERMS_IN_ADDERS = 3
 _NARROWEST_PRODUCT_IN_DSP = 9
 
-LogicKind = Literal["adder", "offset", "comparator", "multiplexer", "counter", "register", "state"]
+LogicKind = Literal["adder", "offset", "comparator", "multiplexer", "gate", "counter", "register", "state"]
 _LUTS_AND_FFS_PER_BIT: dict[LogicKind, tuple[float, float]] = {
     "adder": (1.0, 0.6),
     "offset": (0.3, 0.4),
     "comparator": (1.0, 1.0),
     "multiplexer": (0.65, 0.2),
+    "gate": (0.3, 0.2),
     "counter": (3.0, 2.5),
     "register": (0.0, 1.0),
     "state": (2.0, 1.3),
@@ -119,7 +122,7 @@ class Memory:
         if self.is_rom:
             # A shallow table has few different columns, and each is built once.
             layers, bits = ceil_div(self.depth, _BITS_PER_LUT), min(self.word_bits, 2 ** min(self.depth, 32))
-            luts = layers * bits
+            luts = layers * bits * (_LUTS_PER_LAYER_OF_WEIGHTS if self.kind == "weights" and layers > 1 else 1)
         else:
             (_, groups, layers), bits = self._ram_layers(fabric), self.word_bits
             luts = groups * fabric.lut_ram_group
@@ -178,8 +181,8 @@ def constant_products(x_bits: int, constants: Iterable[int], copies: int = 1) ->
 class Logic:
     """`count` pieces of logic, each `bits` wide.
 
-    An offset is an adder of a constant. A register only passes values down the pipeline.
-    State also chooses between its own value and a new one.
+    An offset is an adder of a constant, and a gate passes a value or zero. A register only passes values down the
+    pipeline. State also chooses between its own value and a new one.
     """
 
     kind: LogicKind
@@ -192,7 +195,7 @@ class Logic:
         bits, (luts, ffs) = self.bits * self.count, _LUTS_AND_FFS_PER_BIT[self.kind]
         if self.kind == "multiplexer":
             luts, ffs = luts * ceil_div(self.inputs - 1, 3), ffs * (self.inputs > 1)
-        if self.kind in ("adder", "offset", "comparator", "multiplexer"):
+        if self.kind in ("adder", "offset", "comparator", "multiplexer", "gate"):
             ffs *= fabric.pipelining
         return Resources(lut=round(bits * luts), ff=round(bits * ffs))
 

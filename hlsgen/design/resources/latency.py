@@ -15,17 +15,21 @@ def latency_of(design: Design) -> int:
     period, arrivals = delays.period_of(design.options.clock_period), dict[Channel, Arrival]()
     for layer in design.layers:
         arrival = max((arrivals.get(x, Arrival()) for x in layer.inputs), default=Arrival())
-        own, following = layer.kernel.path(), list(layer.epilogue.path if layer.epilogue else ())
-        if own and isinstance(own[-1], Adders) and not (following and _is_offset(following[0])):
-            own.append(Logic("offset", own[-1].widest))  # for the graph's constants, which a bias would take along
-        for delay, is_adder in (step for part in own + following for step in _steps(part, design.interval)):
+        path = _merged([*layer.kernel.path(), *(layer.epilogue.path if layer.epilogue else ())])
+        for delay, is_adder in (step for part in path for step in _steps(part, design.interval)):
             arrival = delays.after([arrival], delay, is_adder, period)
         arrivals |= dict.fromkeys(layer.outputs, arrival)
     return 2 + max(arrival.stage for arrival in arrivals.values())
 
 
-def _is_offset(part: Part) -> bool:
-    return isinstance(part, Logic) and part.kind == "offset"
+def _merged(path: list[Part]) -> Iterator[Part]:
+    """Offsets in a row are one, also across a gate."""
+    follows_offset = False
+    for part in path:
+        kind = part.kind if isinstance(part, Logic) else None
+        if not (follows_offset and kind == "offset"):
+            yield part
+        follows_offset = kind == "offset" or (follows_offset and kind == "gate")
 
 
 def _steps(part: Part, interval: int) -> Iterator[tuple[float, bool]]:
@@ -44,6 +48,8 @@ def _steps(part: Part, interval: int) -> Iterator[tuple[float, bool]]:
             yield (inf if depth > delays.MOST_ENTRIES_IN_LOGIC else delays.of_operation("array_index", bits)), False
         case Logic("adder" | "offset", bits):
             yield delays.of_operation("add", bits), True
+        case Logic("gate"):
+            yield delays.GATE, False
         case Logic("comparator", bits):
             yield delays.of_operation("sub" if bits > delays.INPUTS_OF_A_LUT else "slt", bits), False
         case Logic("multiplexer", bits, inputs=inputs):

@@ -35,6 +35,8 @@ def _is_wiring(node: Value) -> bool:
     constant = node.operands[-1].constant if node.operands else None
     if node.op == "mul":
         return is_power_of_two(constant)
+    if node.op == "add":
+        return constant is not None and node.operands[1].zeros >= width_of(node.range) - 1
     return node.op in ("wrap", "given", "within") or (node.op in ("shr", "xor", "and", "or") and constant is not None)
 
 
@@ -60,6 +62,10 @@ class Circuit:
         """Operands come first. A group of several values is a recurrence."""
         self.wiring = {node for node, *others in self.groups if not others and _is_wiring(node)}
         self._causes = causes
+        for factor in (x for node in self.widths if node.detail == "dsp" for x in node.operands):
+            while factor in self.wiring and factor.op != "xor":
+                factor = self.operands[factor][0]
+            self.wiring.discard(factor)  # a DSP cannot flip its inputs
 
     def sources(self, node: Value) -> list[Value]:
         """What it depends on, seen through wiring."""

@@ -102,9 +102,39 @@ class Values:
             b = self.constant(b.constant + offset)
         if b.constant == 0:
             return a
+        if b.constant is not None and a.op == "sub" and a.operands[0].constant is not None:
+            return self.make("sub", self.constant(a.operands[0].constant + b.constant), a.operands[1])
+        if b.constant is not None and self._floor_of(a) == -b.constant:
+            return self.rectified(self.add(a.operands[2], b))
         if any(x.range[0] >= 0 and x.range[1].bit_length() <= y.zeros for x, y in ((a, b), (b, a))) and b.operands:
             return self.make("or", a, b)  # no carries
         return self.make("add", a, b)
+
+    def rectified(self, x: Value) -> Value:
+        """The larger of the value and zero. Its own sign decides, so this takes no comparator."""
+        return self.select(self.make("lt", x, self.false), self.false, x)
+
+    def _floor_of(self, x: Value) -> int | None:
+        """If the value is the larger of a constant and its last operand: that constant."""
+        if x.op != "select" or x.operands[0].op != "lt" or x.operands[1].constant is None:
+            return None
+        condition, floor, other = x.operands
+        is_rectified = floor is self.false and condition.operands == (other, floor)
+        return floor.constant if is_rectified or condition is self.less(other, floor) else None
+
+    def _above(self, x: Value, bits: int) -> Value:
+        """A value that is the same but for that many low bits. So a Relu and a rounding share the adder before them."""
+        if x.op in ("shr", "mul") and (by := x.operands[1]).constant:
+            if x.op == "shr":
+                return self.make("shr", self._above(x.operands[0], bits + by.constant), by)
+            if is_power_of_two(by.constant) and by.zeros < bits:
+                return self.mul(self._above(x.operands[0], bits - by.zeros), by)
+        larger, offset = self.offset_of(x)
+        if not offset or (floor := self._floor_of(larger)) is None:
+            return x
+        lost = (floor + offset) % (1 << bits)
+        rounded = self.rectified(self.add(larger.operands[2], self.constant(lost - floor)))
+        return self.add(rounded, self.constant(floor + offset - lost))
 
     def sum(self, terms: Sequence[Value]) -> Value:
         """A balanced tree. A running total is added last, so that its recurrence holds one adder.
@@ -173,7 +203,24 @@ class Values:
         return self.make("shl", x, amount)
 
     def shr(self, x: Value, amount: Value) -> Value:
-        return x if amount.constant == 0 else self.make("shr", x, amount)
+        if amount.constant is None:
+            return self.make("shr", x, amount)
+        if amount.constant == 0:
+            return x
+        return self._divided(x, amount.constant) or self.make("shr", self._above(x, amount.constant), amount)
+
+    def _divided(self, x: Value, bits: int) -> Value | None:
+        """LLVM extends a sign by shifting up and down, and moves offsets between the two. This takes them out again."""
+        if x.zeros < bits:
+            return None
+        if x.constant is not None:
+            return self.constant(x.constant >> bits)
+        if x.op == "mul" and x.operands[1].constant and x.operands[1].zeros >= bits:
+            return self.mul(x.operands[0], self.constant(x.operands[1].constant >> bits))
+        if x.op in ("add", "sub") and any(each.constant is not None for each in x.operands):
+            a, b = (self._divided(each, bits) for each in x.operands)
+            return a and b and (self.add if x.op == "add" else self.sub)(a, b)
+        return None
 
     def divide(self, op: str, a: Value, b: Value) -> Value:
         """`div` or `rem`."""
@@ -196,6 +243,8 @@ class Values:
         a, b = self._commutative(a, b)
         if op == "and" and b.constant is not None and is_power_of_two(b.constant + 1):
             return self.wrap(a, b.constant.bit_length(), False)
+        if op == "and" and b.constant and b.zeros:
+            a = self._above(a, b.zeros)
         if op != "and" and b.constant == 0:
             return a
         if op != "xor" and a is b:
@@ -226,6 +275,8 @@ class Values:
             return self.true if a is b else self.make("eq", a, b)
         a, offset = self.offset_of(a)
         value = b.constant - offset
+        if a.op == "and" and value == 0 and is_power_of_two(a.operands[1].constant):
+            a = self.wrap(self.shr(a.operands[0], self.constant(a.operands[1].zeros)), 1, False)
         if a.is_bit and value in (0, 1):
             return a if value else self.negated(a)
         return self.make("eq", a, self.constant(value))

@@ -35,6 +35,8 @@ def _intrinsic(values: Values, name: str, operands: Sequence[Value], bits: int) 
             return values.within(a, (b.range[0], operands[2].range[0]))
         case "hw_multiply":
             return values.mul_in_dsps(a, b) if operands[2].range[0] else values.mul_in_luts(a, b)
+        case "smax" if b.constant == 0:
+            return values.rectified(values.wrap(a, bits, True))
         case "smin" | "umin" | "smax" | "umax":
             less = _compare(values, f"{kind[0]}lt", a, b, bits)
             return values.select(less, a, b) if kind.endswith("min") else values.select(less, b, a)

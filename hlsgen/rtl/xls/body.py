@@ -102,11 +102,11 @@ class Body:
             return self._shifts_and_adds(node.operands[0], node.operands[1].range[0], width)
         if node.op == "mul":
             return self._product(node.operands[0], node.operands[1], width)
+        if node.op in ("and", "or", "xor", "add") and node in self._circuit.wiring:
+            x, mask = (self.bits(*field) for field in needs)
+            return self.apply("xor" if node.op == "add" else node.op, width, x, mask)._replace(delay=x.delay)
         if node.op in ("add", "sub"):
             return self._sum(node.op, node.operands[0], node.operands[1], width)
-        if node.op in ("and", "or", "xor") and node in self._circuit.wiring:
-            x, mask = (self.bits(*field) for field in needs)
-            return self.apply(node.op, width, x, mask)._replace(delay=x.delay)
         if node.op == "lt" and node.operands[1].constant is not None:
             return self._below(node.operands[0], node.operands[1], needs[0][1])
         if node.op in ("div", "rem"):

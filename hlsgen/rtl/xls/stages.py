@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import networkx as nx
 
-from ...design.model.delays import Arrival, after
+from ...design.model.delays import GATE, Arrival, after
 from ..dataflow.circuit import Circuit
 from ..dataflow.ranges import Value
-from .body import Body
+from .body import Body, is_shifts_and_adds
 
 
 class Piece(NamedTuple):
@@ -37,7 +37,8 @@ def pieces_of(circuit: Circuit, delivered: Container[Value], period: int) -> lis
             arrivals |= dict.fromkeys(group, Arrival(stage, inf))
             alone.append(group)
         else:
-            arrival = arrivals[node] = after(list(sources.values()), own, node.op in ("add", "sub"), period)
+            is_adder = node.op in ("add", "sub") or is_shifts_and_adds(node)
+            arrival = arrivals[node] = after(list(sources.values()), own, is_adder, period)
             together.add_node(node)
             together.add_edges_from((x, node) for x, each in sources.items() if each.stage == arrival.stage)
     pieces = [Piece(group, True) for group in alone]
@@ -46,6 +47,10 @@ def pieces_of(circuit: Circuit, delivered: Container[Value], period: int) -> lis
 
 
 def _own_delay(circuit: Circuit, node: Value) -> float:
+    if node.op == "select" and node not in circuit.multiplexers:
+        constants = [x.constant for x in node.operands[1:]]
+        if 0 in constants:
+            return GATE if None in constants else 0
     body = Body(circuit, "")
     body.define(node)
     return body.wires[node].delay

@@ -17,11 +17,14 @@ class Buffer(Kernel):
 
     is_lockstep = False
 
-    def control_parts(self) -> list[Part]:
-        """Each side's loops, its address and its count of the other."""
-        flow = self.flow
+    def control_parts(self, addresses: int = 2) -> list[Part]:
+        """Each side's loops, its address and its count of the other. The writer needs none if the RAM holds a call."""
+        flow, counts = self.flow, 1 if self.flow.holds_call else 2
         loops = index_bits(flow.input_beats) + index_bits(flow.output_beats)
-        return [Logic("counter", loops + 4 * flow.distance), Logic("counter", index_bits(flow.capacity + 1), 4)]
+        return [
+            Logic("counter", loops + 2 * counts * flow.distance),
+            Logic("counter", index_bits(flow.capacity + 1), addresses + counts),
+        ]
 
     def schedule(self) -> Schedule:
         return self.flow.schedule()

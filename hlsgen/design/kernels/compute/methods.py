@@ -117,8 +117,8 @@ class Products:
             replace(products, count=count),
             choice,
             Logic("multiplexer", x_bits, inputs, self.shared_over),
-            Logic("state", self.node.type.width, count),
-            Logic("adder", self.node.type.width, trees),
+            Logic("multiplexer", self.node.type.width, count),
+            Logic("adder", self.node.type.width, count + trees),
         ]
 
     @property
@@ -127,7 +127,7 @@ class Products:
 
     def path(self) -> list[Part]:
         if self.method.graph:
-            return [part for part in self.method.parts if isinstance(part, Adders)]
+            return [*(x for x in self.method.parts if isinstance(x, Adders)), Logic("offset", self.node.type.width)]
         multipliers = [part for part in self._copied if isinstance(part, Multipliers)][:1]
         terms = ceil_div(self.folding.inputs, self.shared_over if self.method.is_shared else 1)
         return [*multipliers, *[Logic("adder", self.node.type.width)] * index_bits(terms)]

@@ -22,9 +22,11 @@ def _binary(op: Binary, node: Node, lane: Lane, bits: int) -> str:
     if op.kind in ("add", "subtract"):
         lane.uses("offset" if any(map(lane.is_built_in, node.inputs)) else "adder", bits)
         return f"{a} {'+' if op.kind == 'add' else '-'} {b}"
-    against_zero = any(x.low == x.high == 0 for x in node.inputs)
-    lane.uses("comparator", 1 if against_zero else bits)
-    lane.uses("multiplexer", code_bits(node))
+    if any(x.low == x.high == 0 for x in node.inputs):
+        lane.uses("gate", node.type.width)
+    else:
+        lane.uses("comparator", bits)
+        lane.uses("multiplexer", code_bits(node))
     return f"nnet::{op.kind}<{integer_of(bits).text}>({a}, {b})"
 
 

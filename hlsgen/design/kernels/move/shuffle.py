@@ -122,15 +122,15 @@ class Shuffle(Buffer):
     def parts(self) -> list[Part]:
         flow, bits, given, taken = self.flow, self.type.width, self.inputs[0].lanes, self.output.lanes
         banks = int(self._banks.max()) + 1 if self._repeats else max(given, taken)
-        address_bits = index_bits(flow.capacity)
+        address_bits, block_stands_still = index_bits(flow.capacity), flow.capacity == flow.input_beats
         return [
             Memory("ram", flow.capacity, bits, banks, is_bindable=True),
             Memory("control", flow.input_beats, banks * index_bits(given)),
             Memory("control", flow.output_beats, banks * address_bits + taken * index_bits(banks)),
             Logic("multiplexer", bits, banks, given),
             Logic("multiplexer", bits, taken, banks),
-            Logic("adder", 2 * address_bits, banks),
-            *self.control_parts(),
+            Logic("adder", 2 * address_bits, 0 if block_stands_still else banks),
+            *self.control_parts(addresses=0 if block_stands_still else 2),
         ]
 
 
