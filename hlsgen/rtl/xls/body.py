@@ -104,7 +104,7 @@ class Body:
             return self._product(node.operands[0], node.operands[1], width)
         if node.op in ("and", "or", "xor", "add") and node in self._circuit.wiring:
             x, mask = (self.bits(*field) for field in needs)
-            return self.apply("xor" if node.op == "add" else node.op, width, x, mask)._replace(delay=x.delay)
+            return self.apply("xor" if node.op == "add" else node.op, width, x, mask)
         if node.op in ("add", "sub"):
             return self._sum(node.op, node.operands[0], node.operands[1], width)
         if node.op == "lt" and node.operands[1].constant is not None:

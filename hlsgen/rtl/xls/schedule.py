@@ -109,7 +109,7 @@ class _Proc:
             results = [(node, self._circuit.widths[node]) for node in nodes if node in self._seen_outside]
             result = apart.pack(results)
             self._feedback_delays |= dict.fromkeys(piece.nodes if is_recurrence else (), result.delay)
-            if result.delay > (_SHARE_THAT_FILLS_A_STAGE if is_indivisible else 1) * self._period:
+            if result.delay > _SHARE_THAT_FILLS_A_STAGE * self._period:
                 block = _Block(tuple(apart.parameters.values()), tuple(apart.lines), result)
                 arguments = [self.body.wires[node].name for node in apart.parameters]
                 text = ", ".join([*arguments, f"to_apply=block{self.blocks.setdefault(block, len(self.blocks))}"])

@@ -53,4 +53,4 @@ def _own_delay(circuit: Circuit, node: Value) -> float:
             return GATE if None in constants else 0
     body = Body(circuit, "")
     body.define(node)
-    return body.wires[node].delay
+    return body.wires[node].delay - max((body.wires[x].delay for x in node.operands if x in body.wires), default=0)
