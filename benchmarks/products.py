@@ -20,11 +20,12 @@ from da4ml.codegen import RTLModel
 from da4ml.trace import FixedVariableArray, comb_trace, to_pipeline
 from da4ml.trace.ops import quantize, relu
 from manual import show
+from msgspec.structs import replace
 
 import hlsgen
 from hlsgen.report.text import number
 from hlsgen.rtl.run.synthesis import area_of, clock_of, synthesize
-from hlsgen.rtl.verilog import KernelModule, Pins, Summary, Verilog
+from hlsgen.rtl.verilog import KernelModule, Pins, Verilog, build_verilog
 from hlsgen.store.contents import open_contents
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
@@ -88,10 +89,13 @@ def ours(model, place, **options):
     with tempfile.TemporaryDirectory() as folder:
         project = hlsgen.convert(model, folder, **options)
         clocks = project.verify(samples=4, simulator="rtl").clocks
-        return synthesize(open_contents(project.path), place) | {"stages": clocks["latency_cycles"] - 1}
+        contents = open_contents(project.path)
+        stages, summary = clocks["latency_cycles"] - 1, build_verilog(contents).summary
+        return synthesize(contents, place) | {"stages": stages, "summary": summary}
 
 
-def da4ml(layers, place):
+def da4ml(layers, place, summary):
+    """It is measured in the place of the design that `summary` describes."""
     y = x = FixedVariableArray.from_kif(*(np.full(len(layers[0].weights), bits) for bits in (1, 3, 4)))
     for widths, weights, bias in layers:
         y = relu(quantize(y, *widths, overflow_mode="WRAP", round_mode="RND") @ weights + bias)
@@ -105,7 +109,7 @@ def da4ml(layers, place):
         ]
         ports = [Pins("x", True, {"TDATA": inputs}), Pins("y", False, {"TDATA": outputs})]
         kernel = KernelModule("peer", "peer", "peer", len(pipeline.solutions), [], [])
-        verilog = Verilog(Path(name), Summary("peer_top", False, ports, [kernel], [], None), None)
+        verilog = Verilog(Path(name), replace(summary, top="peer_top", ports=ports, kernels=[kernel]), None)
         verilog.path.write_text("\n".join([*sources, PEER_TOP.format(inputs=inputs, outputs=outputs)]))
         clock = clock_of(verilog) if place else {"mhz": None}
         return area_of(verilog, "xcup") | clock | {"stages": kernel.stages}
@@ -115,7 +119,7 @@ def unrolled_row(name, layers, place, remembered):
     place = place and len(layers) == 1
     key = f"{name}, {place}"
     own = ours(as_onnx(layers), place, io_type="io_parallel", **NARROW_PORT)
-    peer = remembered[key] = remembered.get(key) or da4ml(layers, place)
+    peer = remembered[key] = remembered.get(key) or da4ml(layers, place, own["summary"])
     cells = [number(side[key]) for side in (own, peer) for key in ("lut", "ff", "stages", "mhz")]
     latency = place and f"{own['stages'] / own['mhz'] / (peer['stages'] / peer['mhz']):.2f}"
     return [name, *cells, f"{own['lut'] / peer['lut']:.2f}", latency or "-"]
