@@ -4,7 +4,7 @@ usage: check_loop.py [FOLDER OF PUBLIC MODELS]
 
 Every figure comes from a fresh process and fresh folders, and includes the compiler. Importing either
 tool is not counted, nor is the model preparation that hls4ml needs (qonnx's clean-up). Each figure is
-the best of three such runs, in which the tools take turns. All runs on one core, since threads that share
+that of one run, and the tools take turns. All runs on one core, since threads that share
 a physical core inflate each other's CPU time. Both tools get the same samples, and `predict` is timed on
 its first call.
 """
@@ -122,17 +122,9 @@ def source_result(model, x):
     return y.ravel()
 
 
-def best_of_three(*jobs):
-    """What `measure` gives for each job. They take turns, so that a slow spell of the machine meets them all."""
-    rounds = [[apart(measure, *job) for job in jobs] for _ in range(3)]
-    return [
-        (min(run[0] for run in runs), min(run[1] for run in runs), *runs[0][2:]) for runs in zip(*rounds, strict=True)
-    ]
-
-
 def compare(name, model, io_type, samples):
     """For hls4ml and then hlsgen: seconds to build, seconds for each sample, and the error on the first sample."""
-    sides = best_of_three(*((build, model, io_type, samples) for build in (build_hls4ml, build_hlsgen)))
+    sides = [apart(measure, build, model, io_type, samples) for build in (build_hls4ml, build_hlsgen)]
     expected = apart(source_result, model, sides[0][2])
     figures = np.array([(building, running, np.abs(y - expected).max()) for building, running, _, y in sides])
     if figures[1, 2] > 0.01:
