@@ -5,10 +5,11 @@
 
 #define NNET_INLINE inline __attribute__((always_inline))
 #define NNET_KERNEL __attribute__((noinline))
-// g++ would take long to optimize a graph of adders. Told to keep values in registers, it does nearly as well without.
-#if !defined(__clang__) && __cplusplus < 201703L
+// g++ takes long to optimize a graph of adders. -O1 halves its instructions, which a clocked run is too short to repay.
+#if !defined(__clang__) && defined(NNET_CLOCKED)
 #define NNET_STRAIGHT __attribute__((noinline, optimize("O0")))
-#define NNET_UNSIGNED(bits, name, x) register const value_t name = (x) & value_t((1ULL << (bits)) - 1);
+#elif !defined(__clang__)
+#define NNET_STRAIGHT __attribute__((noinline, optimize("O1")))
 #endif
 // The Verilog relies on that range, so a value outside it is spoiled here too.
 #define NNET_WITHIN(x, low, high) (x >= (low) && x <= (high) ? x : ~x)
