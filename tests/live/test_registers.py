@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from support import BACKENDS, random_values
+from support import BACKENDS, planned, random_values
 from support.board import Loopback
 from support.cocotb_runner import run_cocotb
 from support.networks import quantized_mlp
@@ -152,6 +152,12 @@ def test_addresses_counts_and_parameters_share_one_map(tmp_path):
     readme, top = ((tmp_path / name).read_text() for name in ("README.md", "firmware/myproject.cpp"))
     assert "| 0x024 | `x_bad_frames` |" in readme and "port=x_bad_frames bundle=control offset=0x24" in top
     assert f"| {writes[4][0]:#05x} | `gain` |" in readme and writes[4][1] == 0xFE
+
+
+def test_counts_that_would_reach_the_parameters_are_refused():
+    inputs = [Input(f"x{at}", 1, "int8") for at in range(126)]
+    with pytest.raises(Error, match="registers for addresses and counts end is 1,032"):
+        planned(Model(inputs, hlsgen.concatenate(inputs) * Parameter("gain", 1, "int4")), port_format="dma")
 
 
 def test_the_pynq_driver_sets_parameters_before_it_sends(tmp_path, monkeypatch):

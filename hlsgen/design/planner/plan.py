@@ -30,7 +30,7 @@ from .memory.long_fifos import with_long_fifos_outside
 from .memory.placing import placed
 from .multipliers import with_multipliers
 from .parallel import plan_parallel
-from .settings import with_settings
+from .settings import check_register_map, with_settings
 from .state import with_state
 from .streams import plan_streams
 
@@ -105,6 +105,7 @@ def _joined(design: Design, sizes_fifos: bool) -> Design:
         shallow = {fifo.channel.identifier: FULL_RATE_DEPTH for fifo in design.fifos}
         design = with_long_fifos_outside(with_depths(design)) if sizes_fifos else replace(design, depths=shallow)
         design = with_memory(design)
+    check_register_map(design)
     check_design(design)
     return design
 

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ... import limits
 from ...graph.node import Graph, Node
 from ...passes import parameters
 from ...passes.ports import packing_of
 from ...types import Array
-from ...windows import BUSY, Window
+from ...windows import BUSY, HOLD, Window
 from ..kernels.compute.methods import ProductKernel
 from ..kernels.io.fork import Fork
 from ..kernels.memory.transfers import FetchKernel
@@ -56,6 +57,15 @@ def with_settings(design: Design, graph: Graph) -> Design:
     own = [Layer(namers.layer("settings"), ("settings",), summary, kernel, None, watched, outputs)]
     own += [layer for each in planned for layer in each.layers]
     return replace(design, inputs=inputs, layers=(*first, *own, *layers), settings=settings)
+
+
+def check_register_map(design: Design) -> None:
+    """The parameters lie at fixed offsets, after the addresses and the counts of bad frames."""
+    if design.settings and (registers := design.register_map):
+        remedy = "join some of the ports, or set `framing: count` for some"
+        limits.check(
+            "the offset at which its registers for addresses and counts end", registers.first_free, HOLD, remedy
+        )
 
 
 def _planned(design: Design, port: Port, x: Node, namers: Namers) -> _Planned:
