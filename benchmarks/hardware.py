@@ -64,7 +64,7 @@ def row(name, case, place):
     kernels = " + ".join(layer.kernel for layer in contents.manifest.layers)
     ours = [figures[key] for key in ("lut", "ff", "bram18", "dsp", "mhz")]
     beside = [", ".join(map(number, case.finn))] if case.finn else []
-    return [name, kernels, *map(number, [case.lanes, clocks["cycles_per_frame"], *ours]), *beside]
+    return [name, kernels, *map(number, [case.lanes, round(clocks["cycles_per_frame"]), *ours]), *beside]
 
 
 if __name__ == "__main__":
