@@ -94,7 +94,10 @@ class _Planner:
         node, kernels = unit.result, [kernel for kernel in kernels_for(unit.result.op) if kernel.sets_pace]
         if not kernels:
             return self._budgets.natural_beats(node)
-        setting = self._setting(unit, (), any(kernel.folds for kernel in kernels))
+        folds = any(kernel.folds for kernel in kernels)
+        # Only a port's lanes are known by now. Any other writer is asked for those that the product takes.
+        ports = [self._input_layouts[name] for name, x in self._graph.inputs.items() if x in unit.operands[:1]]
+        setting = self._setting(unit, tuple(ports) if folds else (), folds)
         plans = [plan for kernel in kernels for plan in kernel.plans(node, setting)]
         plan = self._paced[unit] = cheapest(plans, lambda plan: plan.kernels, self._target.fabric)
         self._demands.ask(unit, plan.inputs)

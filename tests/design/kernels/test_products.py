@@ -121,6 +121,16 @@ def test_packed_products_are_exact_at_the_extremes(tmp_path, part, cases):
     check(hlsgen.convert(model, tmp_path, part=part, backend=backend, layers=layers), samples, expected)
 
 
+@pytest.mark.parametrize("backend", ["vitis", "vivado", "oneapi"])
+def test_each_way_is_exact_with_the_vendors_types(tmp_path, vendor, backend):
+    x, weights = hlsgen.Input("x", (7,), "int4"), extremes("int4", (5,), 7)
+    layers = {"adders": {}, "packed": {"multiplier": "dsp", "simd": 1}, "logic": {"multiplier": "lut", "simd": 1}}
+    model = hlsgen.Model([x], {f"y_{name}": (x @ np.roll(weights, at)).named(name) for at, name in enumerate(layers)})
+    project = hlsgen.convert(model, tmp_path, backend=backend, layers=layers)
+    assert project.report().to_dict()["resources"]["dsp"] == 2
+    assert project.verify(extremes("int4", (7,)), **vendor(backend)).passed
+
+
 @pytest.mark.parametrize(
     ("bits", "part", "dsps"), [(4, "xcvu13p", 32), (8, "xcvu13p", 64), (4, "xc7z020", 48), (8, "xc7z020", 64)]
 )
@@ -129,6 +139,13 @@ def test_a_dsp_forms_as_many_products_as_its_shape_allows(bits, part, dsps):
     design = planned(model, part=part, layers={"matmul": {"simd": 8, "pe": 16}})
     assert (dense_of(design).folding, totals(design, part).dsp) == ((1, 16, 8), dsps)
     assert totals(planned(model, part=part, reuse_factor=32), part).dsp <= dsps
+
+
+@pytest.mark.parametrize(("given", "taken"), [(2, 16), (8, 4), (16, 2)])
+def test_the_shape_matches_the_streams(given, taken):
+    model = single(lambda x: x @ extremes("int8", (32,), 64), (8, 64), "int8")
+    design = planned(model, ports={"x": {"lanes": given}, "y": {"lanes": taken}}, reuse_factor=64)
+    assert (len(design.layers), dense_of(design).folding) == (1, (1, taken, given))
 
 
 def test_products_go_into_what_the_part_has_left():

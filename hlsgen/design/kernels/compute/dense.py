@@ -147,7 +147,8 @@ def _choose_folding(node: Node, setting: Setting) -> Folding:
 
     def tie_break(choice: Folding) -> tuple[int, ...]:
         around = held_bits(choice) if isinstance(source.op, network.Window) else -choice.inputs
-        return plain.dsps_at(choice, setting.target.fabric), around
+        needs_gearbox = any(layout.lanes != choice.input_lanes for layout in setting.offered)
+        return plain.dsps_at(choice, setting.target.fabric), needs_gearbox, around
 
     fitting = [choice for choice in choices if choice.input_lanes <= most_lanes]
     return choose_folding(node, plain.folding, fitting, clocks, setting, tie_break)
