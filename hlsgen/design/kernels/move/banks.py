@@ -23,6 +23,12 @@ def assign_banks(table: Array, input_lanes: int, output_lanes: int) -> Array:
     return _edge_colours(input_beat, output_beat, banks)
 
 
+def keeps_lanes(table: Array, input_lanes: int, output_lanes: int) -> bool:
+    """Whether each lane of the input gets a bank of its own. This is quicker than to assign them."""
+    output_beat = np.arange(len(table)) // output_lanes
+    return input_lanes >= output_lanes and _is_free_of_conflicts(table, table % input_lanes, output_beat)
+
+
 def _is_free_of_conflicts(table: Array, bank: Array, beat: Array) -> bool:
     slots = beat * (int(bank.max()) + 1) + bank
     occupant = np.zeros(int(slots.max()) + 1, table.dtype)

@@ -22,7 +22,7 @@ from ...numbers import ceil_div, index_bits
 from ...tradeoffs import LARGEST_GROUP
 from ..blocks.buffer import Buffer
 from ..blocks.flow import Flow, FlowConfig
-from .banks import assign_banks
+from .banks import assign_banks, keeps_lanes
 from .movement import Block
 
 
@@ -89,6 +89,10 @@ class Shuffle(Buffer):
         return bool(np.bincount(self.table).max() > 1)
 
     @cached_property
+    def _keeps_lanes(self) -> bool:
+        return keeps_lanes(self.table, self.inputs[0].lanes, self.output.lanes)
+
+    @cached_property
     def _banks(self) -> Array:
         """Of each output element."""
         return assign_banks(self.table, self.inputs[0].lanes, self.output.lanes)
@@ -123,11 +127,12 @@ class Shuffle(Buffer):
         flow, bits, given, taken = self.flow, self.type.width, self.inputs[0].lanes, self.output.lanes
         banks = int(self._banks.max()) + 1 if self._repeats else max(given, taken)
         address_bits, block_stands_still = index_bits(flow.capacity), flow.capacity == flow.input_beats
+        lanes_for_a_bank = 1 if self._keeps_lanes else given
         return [
             Memory("ram", flow.capacity, bits, banks, is_bindable=True),
-            Memory("control", flow.input_beats, banks * index_bits(given)),
+            Memory("control", 1 if self._keeps_lanes else flow.input_beats, banks * index_bits(given)),
             Memory("control", flow.output_beats, banks * address_bits + taken * index_bits(banks)),
-            Logic("multiplexer", bits, banks, given),
+            Logic("multiplexer", bits, banks, lanes_for_a_bank),
             Logic("multiplexer", bits, taken, banks),
             Logic("adder", 2 * address_bits, 0 if block_stands_still else banks),
             *self.control_parts(addresses=0 if block_stands_still else 2),
