@@ -70,6 +70,10 @@ CALIBRATION = {
     "swap 47 x 58": (built((47, 58), lambda x: x.T, "int10"), {"lanes": 5, "packing": "dense"}),
     "patches": (TESTS / "data/exports/patches.legacy.onnx", {"lanes": 4}),
     "unrolled, by element": (as_onnx(network((12, 24, 8), 4, 0.6, by_element=True)), PARALLEL | NARROW_PORT),
+    "unrolled, sparse, 15 ns": (
+        as_onnx(network((16, 32, 16, 5), 5, 0.75, by_element=True)),
+        PARALLEL | NARROW_PORT | {"clock_period": 15},
+    ),
     "shared multipliers": (built((16,), lambda x: x @ among(range(-90, 90), 16, 8), "int8"), PARALLEL | SHARED),
     "products in logic": (
         built((32,), lambda x: x @ among(range(-16, 16), 32, 8), "int6"),
@@ -97,7 +101,7 @@ HELD_OUT = {
     "mirror pad": (TESTS / "data/exports/mirror_pad.legacy.onnx", {"lanes": 2}),
     "io_parallel, floats": (built((8,), lambda x: (x @ normal(8, 12) + normal(12)).relu() @ normal(12, 3)), PARALLEL),
     "io_parallel, by element, 15 ns": (
-        as_onnx(network((16, 32, 16, 5), 5, 0.75, by_element=True)),
+        as_onnx(network((14, 28, 12, 4), 5, 0.7, by_element=True)),
         PARALLEL | NARROW_PORT | {"clock_period": 15},
     ),
     "io_parallel, convolution": (

@@ -230,6 +230,20 @@ def fifo_parts(depth: int, bits: int) -> list[Part]:
     return [Memory("fifo", depth, bits, is_bindable=True), Logic("adder", index_bits(depth), 3), Logic("adder", 3)]
 
 
+def is_offset(part: Part) -> bool:
+    return isinstance(part, Logic) and part.kind == "offset"
+
+
+def with_offsets_merged(path: Iterable[Part]) -> list[Part]:
+    """Offsets in a row are one, also across a gate."""
+    merged, follows_offset = [], False
+    for part in path:
+        if not (follows_offset and is_offset(part)):
+            merged.append(part)
+        follows_offset = is_offset(part) or (follows_offset and isinstance(part, Logic) and part.kind == "gate")
+    return merged
+
+
 def resources_of(parts: Iterable[Part], fabric: Fabric) -> Resources:
     return sum((part.resources(fabric) for part in parts), Resources())
 

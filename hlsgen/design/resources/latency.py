@@ -6,7 +6,7 @@ from math import inf
 from ..model import delays
 from ..model.delays import Arrival
 from ..model.design import Channel, Design
-from ..model.parts import Adders, Logic, Memory, Multipliers, Part
+from ..model.parts import Adders, Logic, Memory, Multipliers, Part, with_offsets_merged
 from ..numbers import ceil_div, index_bits
 
 
@@ -15,21 +15,11 @@ def latency_of(design: Design) -> int:
     period, arrivals = delays.period_of(design.options.clock_period), dict[Channel, Arrival]()
     for layer in design.layers:
         arrival = max((arrivals.get(x, Arrival()) for x in layer.inputs), default=Arrival())
-        path = _merged([*layer.kernel.path(), *(layer.epilogue.path if layer.epilogue else ())])
+        path = with_offsets_merged([*layer.kernel.path(), *(layer.epilogue.path if layer.epilogue else ())])
         for delay, is_adder in (step for part in path for step in _steps(part, design.interval)):
             arrival = delays.after([arrival], delay, is_adder, period)
         arrivals |= dict.fromkeys(layer.outputs, arrival)
     return 2 + max(arrival.stage for arrival in arrivals.values())
-
-
-def _merged(path: list[Part]) -> Iterator[Part]:
-    """Offsets in a row are one, also across a gate."""
-    follows_offset = False
-    for part in path:
-        kind = part.kind if isinstance(part, Logic) else None
-        if not (follows_offset and kind == "offset"):
-            yield part
-        follows_offset = kind == "offset" or (follows_offset and kind == "gate")
 
 
 def _steps(part: Part, interval: int) -> Iterator[tuple[float, bool]]:

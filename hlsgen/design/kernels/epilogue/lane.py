@@ -17,7 +17,7 @@ from ...model.constant_rows import UNIFORM, ConstantRows
 from ...model.epilogue import Epilogue, Statement
 from ...model.layout import Layout
 from ...model.literals import literal
-from ...model.parts import Logic, LogicKind, Memory, Multipliers, Part
+from ...model.parts import Logic, LogicKind, Memory, Multipliers, Part, is_offset, with_offsets_merged
 from ...model.units import Unit, pattern_of
 
 
@@ -91,7 +91,10 @@ class Lane:
                 assert isinstance(node.op, Elementwise)
                 bits, known = node.op.working_bits(node), len(self.parts)
                 self.define(node, expression(node.op, node, self, bits), bits, f"{as_text(node.names[0])}: {node.type}")
-                self._paths[node] = self.path_to(node.inputs) + _in_series(self.parts[known:])
+                path = self.path_to(node.inputs) + _in_series(self.parts[known:])
+                self._paths[node] = with_offsets_merged(path)
+                if len(self._paths[node]) < len(path):
+                    self.parts[known:] = [x for x in self.parts[known:] if not is_offset(x)]
 
     def code_of(self, result: Node) -> str:
         """As an expression of at most 64 bits."""
