@@ -83,7 +83,7 @@ def models(folder, public):
             print(refusal, file=sys.stderr)
             continue
         picked = project._contents.graph.picks.samples
-        yield [name, "calibration" if seen else "made-up samples" if picked else "quantizers", str(count), error]
+        yield [name, "calibration" if seen else "made-up samples" if picked else "the model", str(count), error]
 
 
 def random_networks(folder, _):
