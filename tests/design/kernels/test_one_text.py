@@ -84,8 +84,8 @@ BREAKS = {
     "loaded_dense": (
         lambda: single(lambda x: x @ hlsgen.Parameter("w", RNG.integers(-9, 9, (6, 4)), "int8"), (6,)),
         {"reuse_factor": 6},
-        "code(row[place])",
-        "code(row[0])",
+        "NNET_TABLE_READ(table, ram, weights)",
+        "NNET_TABLE_READ(table, ram, weights) weights[0] = weights[1];",
     ),
     "matmul": (
         lambda: pair(lambda a, b: a @ b, (3, 4), (4, 2)),
@@ -207,7 +207,7 @@ def test_one_file_states_every_macro_that_kernels_use():
 def test_the_pragmas_that_synthesis_sees(tmp_path, backend, free_running):
     cases = every_kernel()
     cases.convert(tmp_path, backend=backend, free_running=free_running)
-    for header in ("ap_fixed.h", "ap_int.h", "hls_stream.h"):
+    for header in ("ap_fixed.h", "ap_int.h", "ap_utils.h", "hls_stream.h"):
         (tmp_path / header).touch()
     words = ["g++", "-E", "-P", "-D__SYNTHESIS__", "-I.", "firmware/myproject.cpp"]
     source = subprocess.check_output(words, cwd=tmp_path, text=True)
