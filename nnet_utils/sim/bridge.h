@@ -1,5 +1,5 @@
 // Converts between the caller's real values and the codes of one call.
-// In numpy, that would take several times as long as a transpose does.
+// In numpy, the rounding alone would take as long as all of a transpose's `predict`.
 #ifndef NNET_SIM_BRIDGE_H
 #define NNET_SIM_BRIDGE_H
 
