@@ -18,6 +18,7 @@ DATA = {name: (0,) for name, each in OPERATORS.items() if each.group in ("compos
 DATA |= {name: (0, 1, 2) for name, each in OPERATORS.items() if each.group == "indexed"}
 DATA |= {"Sum": (0, 1, 2), "Mean": (0, 1, 2), "OneHot": (0,), "TopK": (0,), "Loop": (2,), "Scan": (0, 1, 2)}
 DATA |= {"MatMulInteger": (0, 1), "QLinearMatMul": (0, 3), "MaxPool": (0,), "AveragePool": (0,)}
+DATA |= {"Round": (0,), "Floor": (0,), "Ceil": (0,)}
 REASONS = (
     "is empty",
     "reduction 'mul' is not supported",
@@ -65,7 +66,7 @@ def test_node_cases():
             got = run_golden(model, data, precision=precision if has_floats else None)
         except hlsgen.Error as error:
             assert any(reason in str(error) for reason in REASONS), (name, error)
-            refused[op] += 1
+            refused[op, next(reason for reason in REASONS if reason in str(error))] += 1
             continue
         for key, values in (run_onnxruntime(as_opset_19(model), data) if name in AS_ONNXRUNTIME else expected).items():
             tolerance = 0.001 if values.dtype.kind == "f" else 0
@@ -74,4 +75,4 @@ def test_node_cases():
         passed[op] += 1
     print(f"passed {passed.total()}: {passed}; refused {refused.total()}: {refused}")
     assert passed.keys() >= {op for op in DATA if onnx.defs.has(op)}
-    assert passed.total() >= 140
+    assert passed.total() >= 145
