@@ -2,7 +2,7 @@
 
 The designs move 32-bit elements, have a 512-bit master and run on the controller's clock. Their results are compared
 with numpy's. The copy is only traffic, in bursts of 4 KiB, with whichever length of turn suits it best.
-It needs `pip install ".[dram]"`. The second table is by Yosys and nextpnr, for the examples.
+It needs `pip install ".[dram]"`. The second table is by Yosys and nextpnr, and the third is estimated.
 """
 
 import argparse
@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 from dram import SIZE, WORD_BITS, Dram
+from large_network import IMAGE, resnet18
 from manual import show
 
 import hlsgen
@@ -83,18 +84,34 @@ def rates(word, folder):
     yield from (rate_row(name, case, dram, share) for name, case in CASES.items() if word in name)
 
 
-def hardware_row(name, **options):
+def hardware_row(title, model, **options):
     with tempfile.TemporaryDirectory() as folder:
-        figures = hlsgen.convert(EXAMPLES / name, folder, **options).synth(tool="open")
-    title = ", ".join([name, *(f"`{key}: {value}`" for key, value in options.items())])
-    return [title, *(number(figures[key]) for key in ("lut", "ff", "bram18", "uram", "mhz"))]
+        figures = hlsgen.convert(model, folder, **options).synth(tool="open")
+    return [title, *(number(figures[key]) for key in ("lut", "ff", "bram18", "mhz"))]
 
 
 def hardware():
-    yield ["Design", "LUT", "FF", "BRAM18", "URAM", "MHz"]
-    yield hardware_row("corner_turn.yaml")
-    yield hardware_row("corner_turn.yaml", burst_bytes=256)
-    yield hardware_row("rotate.yaml")
+    x = hlsgen.Input("x", (1024, 1024), "uint32")
+    options = {"part": "xczu7ev", "memory_bits": 128, "lanes": 4, "free_running": True, "burst_bytes": 256}
+    yield ["Design", "LUT", "FF", "BRAM18", "MHz"]
+    yield hardware_row("The corner turn, on the xczu7ev", EXAMPLES / "corner_turn.yaml")
+    yield hardware_row("With bursts of 256 bytes", EXAMPLES / "corner_turn.yaml", burst_bytes=256)
+    yield hardware_row("And of 1,024 x 1,024", hlsgen.Model([x], {"y": x.T}), **options)
+    yield hardware_row("The rotation, on the xc7z020", EXAMPLES / "rotate.yaml")
+
+
+def network():
+    images = np.random.default_rng(1).random((2, *IMAGE), np.float32)
+    options = {"part": "xczu7ev-ffvc1156-2-e", "memory_bits": 128, "target_cycles": 8_500_000}
+    with tempfile.TemporaryDirectory() as folder:
+        project = hlsgen.convert(resnet18(), folder, channels_last=True, calibration=images, **options)
+        report = project.report().to_dict()
+        np.testing.assert_array_equal(project.predict(images[0]), project.golden(images[0]))
+    memory, keys = report["external_memory"], ("lut", "bram18", "uram", "dsp")
+    yield ["", "LUT", "BRAM18", "URAM", "DSP", "MB read a frame", "Clocks of the bus", "Of the slowest kernel"]
+    traffic = round(memory["read_bytes_per_frame"] / 1e6), memory["cycles_per_frame"], report["interval_cycles"]
+    yield ["ResNet-18", *(number(report["resources"][key]) for key in keys), *map(number, traffic)]
+    yield ["xczu7ev", *(number(report["capacity"][key]) for key in keys), "", "", ""]
 
 
 if __name__ == "__main__":
@@ -106,3 +123,4 @@ if __name__ == "__main__":
         show("dram", list(rates(arguments.word, arguments.keep or Path(temporary))), is_whole=not arguments.word)
     if not arguments.word:
         show("memory examples", list(hardware()))
+        show("memory network", list(network()))

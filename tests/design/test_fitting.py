@@ -139,7 +139,9 @@ def test_a_network_without_multipliers_is_told_a_target():
 def test_too_much_ram_names_the_layer_and_a_part_that_has_it():
     model = single(lambda x: x.T.named("turn"), (1024, 1024))
     message = warning_of(model, part=ZYNQ, lanes=4)
-    assert re.search(r"block RAMs of 280 \([\d,]+ for layer '(turn|y)'\); narrow the data's type", message)
+    assert re.search(
+        r"block RAMs of 280 \([\d,]+ for layer '(turn|y)'\); set `memory_bits`.* narrow the data's", message
+    )
     larger = re.search(r"such as the (\w+)", message)[1]
     planned(model, part=larger, lanes=4)
 

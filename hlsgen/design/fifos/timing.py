@@ -10,6 +10,8 @@ from ..model.schedule import Schedule
 FULL_RATE_DEPTH = 2
 """The least at which a FIFO passes a beat in every clock."""
 _NEVER = 1 << 60
+_SPARSE = 8
+"""From so many clocks for each beat on, searching for a clock costs less than keeping them all."""
 
 
 class Timing:
@@ -21,15 +23,19 @@ class Timing:
     def __init__(self, schedule: Schedule, period: int | None, delay: int) -> None:
         self.last_clock = max(schedule.trips - 1, int(schedule.writes[-1]))
         self._slack = period - schedule.trips if period else None
-        self._delays = np.full(schedule.trips if period else self.last_clock + 1, delay, np.int64)
+        self._length = schedule.trips if period else self.last_clock + 1
+        self._kept = _busy_clocks(schedule, self.last_clock, self._length)
+        self._delays = np.full(self._length if self._kept is None else len(self._kept), delay, np.int64)
 
     def _places(self, clocks: Array) -> tuple[Array | slice, Array]:
         """Where these clocks' delays are kept, and their times with no delay. Some may lie in a later frame."""
-        first, last = int(clocks[0]), int(clocks[-1])
-        if last < len(self._delays):
-            return slice(first, last + 1) if last - first + 1 == len(clocks) else clocks, clocks
-        frames, places = np.divmod(clocks, len(self._delays))
-        return places, clocks + frames * (self._slack or 0)
+        first, last, within = int(clocks[0]), int(clocks[-1]), clocks
+        if last >= self._length:
+            frames, within = np.divmod(clocks, self._length)
+            clocks = clocks + frames * (self._slack or 0)
+        elif self._kept is None and last - first + 1 == len(clocks):
+            return slice(first, last + 1), clocks
+        return within if self._kept is None else np.searchsorted(self._kept, within), clocks
 
     def times(self, clocks: Array) -> Array:
         places, undelayed = self._places(clocks)
@@ -61,6 +67,14 @@ class Timing:
         np.minimum.accumulate(delays[::-1], out=delays[::-1])
         if self._slack is not None:
             np.minimum(delays, delays[0] + self._slack, out=delays)
+
+
+def _busy_clocks(schedule: Schedule, last_clock: int, length: int) -> Array | None:
+    """Those in which a beat moves, with the first and the last, if they are few. No other clock's delay matters."""
+    events = [*schedule.reads, schedule.writes, np.array([0, last_clock, length - 1])]
+    if sum(map(len, events)) * _SPARSE >= length:
+        return None
+    return np.sort(np.concatenate(events) % length, kind="stable")  # which only merges the sorted runs
 
 
 def shifted(times: Array, beats: int, period: int | None) -> Array:

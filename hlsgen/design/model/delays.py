@@ -15,6 +15,8 @@ _SHORTEST_PERIOD = 200
 
 BLOCK_RAM = 430
 """From the clock to a block RAM's output."""
+DEEPEST_BLOCK_RAM = 2048
+"""A RAM of more words is several blocks that lie apart, with a multiplexer behind them."""
 LUT_RAM = 130
 """The same for a RAM that is read with no clock."""
 MULTIPLIER = 480

@@ -5,6 +5,7 @@ For a plain product, a band is a block of vectors.
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,8 @@ from .transfers import FetchWeights
 _ONE_PIXEL = Window((1, 1), (1, 1), (1, 1), (0, 0), (0, 0))
 _LEAST_USED = 0.9
 """Where no nearby count divides the rows, the last band is padded."""
+_BANDS_OF_RESULTS = 4
+"""About so many wait in the transpose that follows, and in the FIFOs around it."""
 _FEWEST_CHANNELS = 16
 """A clock works on the channels of one pixel. With fewer, whole windows are held, so that it can do more."""
 
@@ -63,10 +66,31 @@ def _places(image: Node, window: Window) -> tuple[int, int]:
     return rows, columns
 
 
-def row_count(node: Node) -> int:
-    """The most bands into which a product's work can be cut."""
+class Banding(NamedTuple):
+    """About what a product stores on chip, and what it reads from memory for a frame."""
+
+    held_bits: int
+    read_bits: int
+
+
+def bandings_of(node: Node) -> list[Banding]:
+    """For each number of halvings, down to bands of one row."""
     assert isinstance(node.op, Dense)
-    return _places(*_image_of(node.inputs[0], len(node.op.weights)))[0]
+    image, window = _image_of(node.inputs[0], len(node.op.weights))
+    (rows, columns), bandings = _places(image, window), []
+    for halvings in range((rows - 1).bit_length() + 1):
+        band_rows = _rows_in_a_band(rows, halvings)
+        bands = -(-rows // band_rows)
+        given = (band_rows * min(bands, 2) - 1) * window.strides[0] + window.reach(0)
+        results = band_rows * columns * node.shape[-1] * (_BANDS_OF_RESULTS if bands > 1 else 1)
+        held = given * window.padded(image, 1) * image.shape[-1] + results
+        passes = image.shape[0] * bands
+        bandings.append(Banding(held * image.type.width, passes * node.op.weights.size * _weight_bits(node.op)))
+    return bandings
+
+
+def _weight_bits(op: Dense) -> int:
+    return Type.holding(int(op.weights.min()), int(op.weights.max()), op.fraction).width
 
 
 def weight_words(graph: Graph) -> int:
@@ -110,8 +134,7 @@ def _streamed(node: Node, op: Dense, x: Node, placement: Placement, halvings: in
     image = _padded(image, window, (bands * band_rows, columns))
 
     by_tap = op.weights.reshape(groups, outputs, -1, math.prod(window.size)).swapaxes(2, 3).reshape(op.weights.shape)
-    weight_bits = Type.holding(int(by_tap.min()), int(by_tap.max()), op.fraction).width
-    weights = apply(FetchWeights(bus, bus.lanes_of(weight_bits), by_tap, op.fraction, image.shape[0] * bands))
+    weights = apply(FetchWeights(bus, bus.lanes_of(_weight_bits(op)), by_tap, op.fraction, image.shape[0] * bands))
 
     product = StreamedDense(replace(window, before=(0, 0), after=(0, 0)), band_rows, node.low, node.high)
     sums = apply(product, reshape(image, (*image.shape[:-1], groups, -1)), weights)

@@ -16,6 +16,8 @@ from ..dataflow.iteration import Iteration
 from ..dataflow.ranges import Value, full_range, width_of
 from .banks import Bank
 
+_ANY_STAGES = 1000
+
 
 @dataclass(frozen=True)
 class BankGroup:
@@ -139,6 +141,9 @@ def _add_ram(ports: Channels, iteration: Iteration, pointer: str, ram: RamUse) -
         stores += [(values.choose(ram.banks[bank].stored), ram.width) for bank in banks]
     slow = any(delays.is_block_ram(ram.depth, memory.width) for memory in memories)
     ports.add_read_port(channel, addresses, words, values.true, slow)
+    if ram.depth > delays.DEEPEST_BLOCK_RAM:  # its word comes too late for anything but a register
+        outputs = (f"{name}_beat" for name, stream in ports.streams.items() if not stream.is_input)
+        ports.ties += [(f"{channel}_word", output, 1, _ANY_STAGES) for output in outputs]
     ports.sends[f"{channel}_stored"], ports.gates[f"{channel}_store"] = stores, values.true
     ports.same_stage(f"{channel}_stored", f"{channel}_store")
     # An iteration may load a word and then store into it. Other accesses to a word are `distance` apart.

@@ -26,7 +26,8 @@ def with_long_fifos_outside(design: Design) -> Design:
     """The FIFOs are sized anew, as a beat now waits for the rest of its burst."""
     placement, chains = design.placement, list[list[Channel]]()
     for name in (name for kind, name in placement.halvings if kind == "fifo") if placement else ():
-        if fifo := next((fifo for fifo in design.fifos if fifo.channel.identifier == name), None):
+        fifo = next((fifo for fifo in design.fifos if fifo.channel.identifier == name), None)
+        if fifo and design.depths[name] > FULL_RATE_DEPTH:  # another step may have made it short, or removed it
             assert placement
             with about(f"FIFO {name!r}"):
                 design, chain = _outside(design, fifo, placement)
