@@ -11,8 +11,10 @@
 #define NNET_HLS(text) NNET_PRAGMA(HLS text)
 #define NNET_INLINE inline __attribute__((always_inline)) // as in AMD's own headers
 #define NNET_LARGE
+#if NNET_USES_MEMORY
 #define NNET_FENCE ap_wait();
 #include "ap_utils.h"
+#endif
 #else
 #define NNET_CAN_TAKE(in, beats) (long(in.size()) >= (beats))
 #define NNET_HAS_ROOM(out) out.empty()
