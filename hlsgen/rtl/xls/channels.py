@@ -6,6 +6,7 @@ which the stage moves on. So a stage does all its reads and writes at once, and 
 behaves as one of the pipeline's own.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -17,6 +18,8 @@ from ..dataflow.ranges import Value, full_range, width_of
 from .banks import Bank
 
 _ANY_STAGES = 1000
+_DEEP_SHAPES = {16384: 1, 8192: 2, 4096: 4, 2048: 9}
+"""The words of a block RAM, and their bits."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,8 @@ class RamPort:
     memories: list[BankGroup]
     ultra_packing: int
     """For UltraRAM, the words that share a row."""
+    slice_words: int
+    """If it is not 0, the RAM is cut into slices of so many words, with registers on both sides of each."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +87,14 @@ class Channels:
         self.same_stage(f"{channel}_address", f"{channel}_load")
         self.ties.append((f"{channel}_address", f"{channel}_word", 1, 1))
         self.delays[f"{channel}_word"] = delays.BLOCK_RAM if slow else 0
+
+    def add_sliced_read_port(self, channel: str, address: list[Field], word: list[Field], always: Value) -> None:
+        """Each slice's word waits a further stage in a register, before one is chosen."""
+        self.sends[f"{channel}_address"], self.receives[f"{channel}_word"] = address, word
+        self.gates |= dict.fromkeys((f"{channel}_load", f"{channel}_hold"), always)
+        self.same_stage(f"{channel}_address", f"{channel}_load")
+        self.ties += [(f"{channel}_address", f"{channel}_hold", 1, 1), (f"{channel}_address", f"{channel}_word", 2, 2)]
+        self.delays[f"{channel}_word"] = delays.BLOCK_RAM
 
     def add_bank(self, bank: Bank, always: Value) -> None:
         operands, sums, start = (f"{bank.channel}_{name}" for name in ("operands", "sums", "start"))
@@ -139,18 +152,30 @@ def _add_ram(ports: Channels, iteration: Iteration, pointer: str, ram: RamUse) -
         words += [(values.leaf("word", (pointer, bank), full_range(ram.width, False)), ram.width) for bank in banks]
         stores += [(enable, 1), (store_address, address_width)]
         stores += [(values.choose(ram.banks[bank].stored), ram.width) for bank in banks]
-    slow = any(delays.is_block_ram(ram.depth, memory.width) for memory in memories)
-    ports.add_read_port(channel, addresses, words, values.true, slow)
-    if ram.depth > delays.DEEPEST_BLOCK_RAM:  # its word comes too late for anything but a register
+    # An iteration may load a word and then store into it. Other accesses to a word are `distance` apart.
+    loads_first = any(x is y for bank in ram.banks.values() for _, x in bank.loads for _, y in bank.stores)
+    is_deep = ram.depth > delays.DEEPEST_BLOCK_RAM
+    is_sliced = is_deep and not loads_first and not ram.ultra_packing
+    if is_sliced:
+        ports.add_sliced_read_port(channel, addresses, words, values.true)
+    else:
+        slow = any(delays.is_block_ram(ram.depth, memory.width) for memory in memories)
+        ports.add_read_port(channel, addresses, words, values.true, slow)
+    if is_deep and not is_sliced:  # its word comes too late for anything but a register
         outputs = (f"{name}_beat" for name, stream in ports.streams.items() if not stream.is_input)
         ports.ties += [(f"{channel}_word", output, 1, _ANY_STAGES) for output in outputs]
     ports.sends[f"{channel}_stored"], ports.gates[f"{channel}_store"] = stores, values.true
     ports.same_stage(f"{channel}_stored", f"{channel}_store")
-    # An iteration may load a word and then store into it. Other accesses to a word are `distance` apart.
-    loads_first = any(x is y for bank in ram.banks.values() for _, x in bank.loads for _, y in bank.stores)
-    ports.ties.append((f"{channel}_load", f"{channel}_store", 1 if loads_first else 1 - ram.distance, ram.distance - 1))
+    latest = ram.distance - 1 - is_sliced  # a slice is written a clock late
+    ports.ties.append((f"{channel}_load", f"{channel}_store", 1 if loads_first else 1 - ram.distance, latest))
     ports.causes |= {leaf: [address for address, _ in addresses] for leaf, _ in words}
-    ports.rams.append(RamPort(channel, ram.name, ram.depth, address_width, memories, ram.ultra_packing))
+    slice_words = _slice_words(ram.depth, memories[0].width) if is_sliced else 0
+    ports.rams.append(RamPort(channel, ram.name, ram.depth, address_width, memories, ram.ultra_packing, slice_words))
+
+
+def _slice_words(depth: int, width: int) -> int:
+    """Those of the shape of block RAM that takes the fewest blocks."""
+    return min(_DEEP_SHAPES, key=lambda words: math.ceil(depth / words) * math.ceil(width / _DEEP_SHAPES[words]))
 
 
 def find_channels(iteration: Iteration, input_delays: Mapping[str, int]) -> Channels:
