@@ -56,3 +56,9 @@ def test_packed_words_keep_their_values_under_amds_types(tmp_path, no_block_ram)
     edit(tmp_path / "firmware/parameters.h", "ultra_ram_packing = 2", "ultra_ram_packing = 3")
     with pytest.raises(hlsgen.ToolError, match="must be a power of two"):
         project.verify()
+
+
+def test_a_deep_block_ram_is_cut_into_slices(tmp_path, open_tools):
+    project = hlsgen.convert(single(lambda x: x.T, (53, 59), "int9"), tmp_path, lanes=1, free_running=True)
+    assert "_slice1 [" in project.verilog().read_text()
+    assert project.verify(samples=2, simulator="rtl").clocks["cycles_per_frame"] == 53 * 59
