@@ -7,7 +7,6 @@
 #ifndef NNET_KERNELS_ARBITRATE_H
 #define NNET_KERNELS_ARBITRATE_H
 
-#include "../../blocks/streams.h"
 #include "../../blocks/sharing.h"
 
 NNET_BEGIN

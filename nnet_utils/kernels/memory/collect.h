@@ -6,7 +6,6 @@
 #ifndef NNET_KERNELS_COLLECT_H
 #define NNET_KERNELS_COLLECT_H
 
-#include "../../blocks/streams.h"
 #include "../../blocks/sharing.h"
 
 NNET_BEGIN

@@ -5,7 +5,6 @@
 #ifndef NNET_KERNELS_DEAL_H
 #define NNET_KERNELS_DEAL_H
 
-#include "../../blocks/streams.h"
 #include "../../blocks/sharing.h"
 
 NNET_BEGIN
