@@ -23,6 +23,14 @@ def test_copies_and_reductions(tmp_path):
     assert add_copies(Cases()).run(tmp_path, memory_bits=64)["external_memory"]["scratch_bytes"] == 0
 
 
+def test_pixels_become_planes_through_scratch_where_they_do_not_fit(tmp_path):
+    cases = Cases()
+    cases.add(lambda x: x[1:].T.flip(0), (30_011, 3), type="int32", port=MEMORY)
+    cases.add(lambda x: x.T.flip(0), (3, 30_011), type="int32", result_port=MEMORY)
+    figures = cases.run(tmp_path, memory_bits=64, lanes=2, part="xc7z010clg400-1")["external_memory"]
+    assert figures["scratch_bytes"] >= 2 * 30_010 * 3 * 4
+
+
 def test_a_slice_reads_only_its_own_bytes(tmp_path):
     model = single(lambda x: x[8:40:2, 64:192], (48, 256), "int16")
     figures = hlsgen.convert(model, tmp_path, memory_bits=128, **MEMORY).report().to_dict()["external_memory"]

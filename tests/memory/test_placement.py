@@ -36,6 +36,13 @@ def test_bursts_shorten_until_the_design_fits():
     assert 256 <= fetch.addressing.longest_bytes < 4096
 
 
+@pytest.mark.parametrize(("port", "shape"), [("x", (200_003, 3)), ("y", (3, 200_003))])
+def test_a_turn_that_no_burst_of_its_port_makes_fit_goes_through_scratch(port, shape):
+    design = planned(single(lambda x: x.T, shape, "int32"), memory_bits=128, ports={port: MEMORY}, **SMALL)
+    assert estimate(design, "xc7z020").total.bram18 < 100
+    assert all(layer.kernel.addressing.longest_bytes > 2048 for layer in design.layers if layer.kernel.name == "fetch")
+
+
 def test_a_long_skip_moves_out():
     design = planned(single(lambda x: x - x.max(0), (2048, 256)), memory_bits=64, **SMALL)
     assert len(stores(design)) == 1

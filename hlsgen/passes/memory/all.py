@@ -20,7 +20,7 @@ def with_moves_together(graph: Graph) -> Graph:
 def use_memory(graph: Graph, placement: Placement, stream_lanes: int) -> Graph:
     if not placement.halvings and not placement.ports:
         return graph
-    graph = with_memory_ports(with_moves_together(graph), placement)
+    graph = with_memory_ports(with_moves_together(graph), placement, stream_lanes)
     return with_streamed_weights(with_spills(graph, placement, stream_lanes), placement)
 
 

@@ -11,9 +11,10 @@ from ...graph.node import Graph, Node, apply, named
 from ...graph.permute import reshape
 from ...types import Array
 from .arrays import PlainArray, copied, fetched, stored
-from .placement import Placement, plain_bits
-from .spills import chains_of
-from .strided import Strided, step_of
+from .placement import SHORTEST_BURST_WORDS, Placement, plain_bits
+from .spills import chains_of, spilled
+from .strided import Arrangement, Strided, step_of
+from .tiles import is_smaller_through_scratch
 
 _GAP_WORTH_SKIPPING = 2
 """In words. A shorter gap between the elements of a slice is read and dropped, so that bursts stay long."""
@@ -21,19 +22,19 @@ _HIDDEN_WORTH_SKIPPING = 1 / 16
 """The share of a copy's background from which it pays to read around the box that hides it."""
 
 
-def with_memory_ports(graph: Graph, placement: Placement) -> Graph:
+def with_memory_ports(graph: Graph, placement: Placement, stream_lanes: int) -> Graph:
     if both := placement.ports & graph.inputs.keys() & graph.outputs.keys():
         raise Error(
             f"the `memory` port {min(both)!r} is both an input and an output; give the output a name of its own"
         )
-    return _Rewriter(graph, placement).run()
+    return _Rewriter(graph, placement, stream_lanes).run()
 
 
 class _Rewriter:
     """Holds what is a walk over a `memory` input as that walk, and fetches it only when a reader needs a stream."""
 
-    def __init__(self, graph: Graph, placement: Placement) -> None:
-        self._graph, self._placement = graph, placement
+    def __init__(self, graph: Graph, placement: Placement, stream_lanes: int) -> None:
+        self._graph, self._placement, self._stream_lanes = graph, placement, stream_lanes
         self._ports = {node: name for name, node in graph.inputs.items() if name in placement.ports}
         self._views = {node: Strided.of(node) for node in self._ports}
         self._streams = {node: node for node in graph.inputs.values() if node not in self._ports}
@@ -52,6 +53,12 @@ class _Rewriter:
 
     def _array(self, port: str, tensor: Node) -> PlainArray:
         return PlainArray(port, tensor, self._placement.bus(self._placement.halvings_of("port", [port]) or 0))
+
+    def _beside_scratch(self, port: str, tensor: Node, box: Arrangement) -> PlainArray | None:
+        """The port at full bursts, if it has to shrink and shorter ones cannot do what scratch memory does."""
+        array = PlainArray(port, tensor, self._placement.bus())
+        is_smaller = is_smaller_through_scratch(box, SHORTEST_BURST_WORDS * array.lanes, array.burst)
+        return array if is_smaller and self._placement.halvings_of("port", [port]) else None
 
     def _rewrite(self, node: Node) -> None:
         view = self._views.get(node.inputs[0]) if len(node.inputs) == 1 else None
@@ -137,9 +144,13 @@ class _Rewriter:
         return self._streams[node]
 
     def _fetched(self, view: Strided) -> Node:
-        port = self._ports[view.base]
+        port, box = self._ports[view.base], view.arrangement()
         with named(*view.names, port), about(f"port {port!r}"):
-            return reshape(fetched(self._array(port, view.base), view.arrangement()), view.shape)
+            if array := self._beside_scratch(port, view.base, box):
+                x = spilled(fetched(array, box.as_it_lies()), box, self._placement, 0, self._stream_lanes)
+            else:
+                x = fetched(self._array(port, view.base), box)
+            return reshape(x, view.shape)
 
     def _stored(self, port: str, y: Node, chain: Strided | None) -> Node:
         """What says that the port is written."""
@@ -152,5 +163,9 @@ class _Rewriter:
             chain = Strided.of(y)
         x = self._stream(chain.base)
         with named(*chain.names, port), about(f"port {port!r}"):
-            parts = stored(array, chain.arrangement().inverse(), x)
+            box = chain.arrangement().inverse()
+            if whole := self._beside_scratch(port, y, box):
+                x = spilled(x, chain.arrangement(), self._placement, 0, self._stream_lanes)
+                array, box = whole, box.as_it_lies()
+            parts = stored(array, box, x)
             return reduce(lambda a, b: apply(Binary("minimum"), a, b), parts)

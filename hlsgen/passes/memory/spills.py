@@ -5,6 +5,7 @@ and are scattered on chip.
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -58,14 +59,15 @@ def with_spills(graph: Graph, placement: Placement, stream_lanes: int) -> Graph:
             rebuilt[node] = apply(node.op, *inputs)
             return rebuilt[node]
         with named(*chain.names), about(f"layer {chain.names[0]!r}"):
-            moved = _spilled(rebuilt[chain.base], chain.arrangement(), placement, halvings, stream_lanes)
+            moved = spilled(rebuilt[chain.base], chain.arrangement(), placement, halvings, stream_lanes)
             rebuilt[node] = reshape(moved, node.shape)
         return rebuilt[node]
 
     return rebuild(graph, rewrite)
 
 
-def _spilled(x: Node, box: Arrangement, placement: Placement, halvings: int, stream_lanes: int) -> Node:
+def spilled(x: Node, box: Arrangement, placement: Placement, halvings: int, stream_lanes: int) -> Node:
+    """The elements of x, which are the box as it lies, in the order in which a stream carries it."""
     bus = placement.bus(halvings)
     lanes = word_lanes(bus, x.type.width, stream_lanes)
     has_blocks = box.order[0] == 0 and 0 not in box.flipped
@@ -77,7 +79,7 @@ def _spilled(x: Node, box: Arrangement, placement: Placement, halvings: int, str
     padding = {axis: np.r_[np.arange(size), np.full(padded[axis] - size, -1)] for axis, size in enumerate(box.sizes)}
     x = remap(reshape(x, box.sizes), padding, x.low)
     x = rearranged(x, tiles.sizes, plain(box.axes), tiled(box.axes, inside))
-    order = across_tiles(box, tiles.counts, strides_of(tiles.counts), box.order)
+    order = across_tiles(replace(box, start=0), tiles.counts, strides_of(tiles.counts), box.order)
     x = apply(Spill(bus, lanes, _within_block(order), tiles.size, (x.size,)), x)
     x = rearranged(x, tiles.sizes, tiled(box.order, inside), plain(box.order), within(box.flipped))
 

@@ -120,6 +120,9 @@ class Arrangement:
     def moves(self) -> bool:
         return bool(self.flipped) or self.order != tuple(self.axes)
 
+    def as_it_lies(self) -> Arrangement:
+        return replace(self, order=tuple(self.axes), flipped=frozenset())
+
     def inverse(self) -> Arrangement:
         """With the result in memory, and the operand as the stream."""
         sizes = tuple(self.sizes[axis] for axis in self.order)

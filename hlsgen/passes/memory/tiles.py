@@ -78,6 +78,12 @@ def run_extents(box: Arrangement, burst: int) -> list[int]:
     return extents
 
 
+def is_smaller_through_scratch(box: Arrangement, shortest: int, longest: int) -> bool:
+    """Whether a port's shortest bursts leave more on chip than the longest do on a way through scratch memory."""
+    tiles = Tiles.covering(box.sizes, run_extents(box, shortest))
+    return _held(tiles, tiled(box.order, box.axes), plain(box.order), 1) > 2 * math.sqrt(longest * math.prod(box.sizes))
+
+
 def overlapping(size: int, extent: int, lanes: int) -> tuple[int, int, int]:
     """The count, step and extent of equal tiles that cover an axis exactly, with as little overlap as can be."""
     if extent in (1, size):
