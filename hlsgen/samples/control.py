@@ -71,6 +71,8 @@ def address_writes(
     registers: Sequence[Register], scratch: int | None, weights: int | None, ports: Mapping[str, int] | None
 ) -> list[tuple[int, int]]:
     """As (offset, value). It refuses addresses that are misaligned, and buffers that overlap."""
+    if ports is not None and not isinstance(ports, Mapping):
+        raise ValueError(f"`ports` must map the names of ports to addresses, not {ports!r}")
     given = [
         (False, "scratch", scratch),
         (False, "weights", weights),

@@ -58,6 +58,7 @@ def test_register_writes_set_both_halves_and_start(turn):
         ({"ports": {"x": 2**64 - 16}}, "does not lie within 64 bits"),
         ({"ports": {"x": 16.0}}, "must be a whole number"),
         ({"ports": {"z": 0}}, "'z' is no `memory` port; the design has 'x', 'y'"),
+        ({"ports": [0, 4096]}, "must map the names of ports to addresses"),
         ({"scratch": 0}, "keeps no scratch"),
     ],
 )
