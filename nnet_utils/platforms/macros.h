@@ -98,6 +98,9 @@
 #ifndef NNET_PIPELINE // the first line of that loop
 #define NNET_PIPELINE
 #endif
+#ifndef NNET_WORKS // in a clock of a kernel that polls, which is then not idle even if no beat moves
+#define NNET_WORKS
+#endif
 // The fewest clocks between two accesses to a word of a RAM. Some tools are told before the loop, and others in it.
 #ifndef NNET_DISTANCE_BEFORE
 #define NNET_DISTANCE_BEFORE(ram, clocks)

@@ -20,6 +20,7 @@
 #ifdef NNET_CLOCKED // One call of a kernel is one clock, so all that it holds has to last.
 #define NNET_LASTING static
 #define NNET_EACH_CLOCK(condition) for (bool once = nnet::clocked::begin_clock(condition); once; once = false)
+#define NNET_WORKS nnet::clocked::now.kernels[nnet::clocked::now.current].moved = true;
 #elif NNET_HAS_LOOPS
 #define NNET_LASTING static thread_local
 #else

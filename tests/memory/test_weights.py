@@ -49,3 +49,10 @@ def test_weights_that_do_not_fit_move_out_and_are_read_in_several_passes(tmp_pat
     figures = project.report().to_dict()["external_memory"]
     assert figures["weight_bytes"] == 2 * weights.size
     assert 2 <= figures["read_bytes_per_frame"] / figures["weight_bytes"] <= 8
+
+
+def test_a_beat_of_weights_that_serves_many_vectors_is_no_hang(tmp_path):
+    weights, cases = RNG.integers(-4, 4, (4, 2)), Cases()
+    cases.add(lambda x: x @ weights, (300, 4), type="int8")
+    report = cases.run(tmp_path, memory_bits=32, layers={"matmul": OUTSIDE | {"simd": 1}})
+    assert report["cycles_per_frame"] >= 300 * weights.size

@@ -79,6 +79,7 @@ NNET_KERNEL void matmul(OUT &out, VECTORS &vectors, MATRICES &matrices) {
         progress read, written;
         typename state_t::product_t::beat_t x;
         if (self.flow.may_read() && (self.product.replays() || vectors.read_nb(x))) {
+            NNET_WORKS
             NNET_UNROLL(i, tile::inputs) {
                 if (i >= CFG::last_inputs && self.product.vector.slot.is_last()) x[i] = make<typename tile::data_t>(0);
             }

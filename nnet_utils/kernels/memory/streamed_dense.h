@@ -97,6 +97,7 @@ NNET_KERNEL void streamed_dense(OUT &out, IMAGES &images, WEIGHTS &weights) {
         bool ends_band = false;
         registers<typename CFG::weight_t, lanes> next_weights;
         if (self.flow.may_read() && (self.has_weights || weights.read_nb(next_weights))) {
+            NNET_WORKS
             if (!self.has_weights) self.weights = next_weights;
             const int address = self.reader.address();
             registers<typename tile::data_t, lanes> word;

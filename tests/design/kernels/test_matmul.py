@@ -101,3 +101,9 @@ def test_einsum_of_tensors_and_of_weights(equation, shapes, constant):
 def test_einsum_refusals(equation, shapes, message):
     with pytest.raises(hlsgen.Error, match=f"node 'y'.*{message}"):
         graph_of(einsum(equation, *shapes)[0])
+
+
+def test_a_long_replay_in_which_no_beat_moves_is_no_hang(tmp_path):
+    a, b = hlsgen.Input("a", (2, 300), "int8"), hlsgen.Input("b", (300, 3), "int8")
+    project = hlsgen.convert(hlsgen.Model([a, b], {"y": a @ b}), tmp_path, lanes=1, layers={"y": {"simd": 1, "pe": 1}})
+    assert project.report().to_dict()["cycles_per_frame"] >= 2 * 300 * 3
