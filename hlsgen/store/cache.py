@@ -27,7 +27,7 @@ def work_folder(folder: Path) -> Path:
 
 def key_of(settings: object, folders: Iterable[Path], pattern: str = "[!.]*") -> str:
     """Changes with the settings' text, and with the names and the contents of the files in the folders."""
-    files = [path for folder in folders for path in sorted(folder.rglob(pattern)) if path.is_file()]
+    files = [path for folder in folders for path in sorted(folder.rglob(pattern), key=str) if path.is_file()]
     return digest(repr((settings, [(path.name, digest(path.read_bytes())) for path in files])).encode())[:20]
 
 

@@ -89,11 +89,11 @@ class Channels:
         self.delays[f"{channel}_word"] = delays.BLOCK_RAM if slow else 0
 
     def add_sliced_read_port(self, channel: str, address: list[Field], word: list[Field], always: Value) -> None:
-        """Each slice's word waits a further stage in a register, before one is chosen."""
+        """The address waits a stage in a register, and so does each slice's word before one is chosen."""
         self.sends[f"{channel}_address"], self.receives[f"{channel}_word"] = address, word
-        self.gates |= dict.fromkeys((f"{channel}_load", f"{channel}_hold"), always)
-        self.same_stage(f"{channel}_address", f"{channel}_load")
-        self.ties += [(f"{channel}_address", f"{channel}_hold", 1, 1), (f"{channel}_address", f"{channel}_word", 2, 2)]
+        self.gates |= {f"{channel}_{step}": always for step in ("ask", "load", "hold")}
+        steps = enumerate(("ask", "load", "hold", "word"))
+        self.ties += [(f"{channel}_address", f"{channel}_{step}", stages, stages) for stages, step in steps]
         self.delays[f"{channel}_word"] = delays.BLOCK_RAM
 
     def add_bank(self, bank: Bank, always: Value) -> None:
