@@ -23,6 +23,13 @@ def pytest_collection_modifyitems(items):
             item.add_marker("tools")
 
 
+@pytest.fixture(autouse=True)
+def same_random_numbers(request):
+    """A module's RNG starts anew for each test, so that no test's data depend on which ran before it."""
+    if rng := getattr(request.module, "RNG", None):
+        rng.bit_generator.state = type(rng.bit_generator)(rng.bit_generator.seed_seq).state
+
+
 @pytest.fixture
 def emulator():
     """Skips where Intel's FPGA emulator is absent, or fails there if HLSGEN_REQUIRE_EMULATOR is set."""

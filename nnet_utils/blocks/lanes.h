@@ -6,6 +6,7 @@
 
 NNET_BEGIN
 
+// The two must not overlap.
 template <class TO, class FROM> NNET_INLINE void copy_lanes(TO &to, int to_first, const FROM &from, int from_first, int count) {
     NNET_COPY(to, to_first, from, from_first, count)
 }

@@ -26,8 +26,9 @@ def test_a_swap_moves_a_beat_in_every_clock(tmp_path, shape, options):
     latency = (sources.max(1) // lanes - np.arange(beats)).max() + beats
 
     x = random_values(np.random.default_rng(0), (frames, *shape), "int16")
-    bench = Bench(build_verilog(open_contents(tmp_path)))
-    run = bench.run({"x": to_beats(x.reshape(-1, lanes), 16)}, {"y": frames * beats}, Traffic())
+    contents = open_contents(tmp_path)
+    bench, (port,) = Bench(build_verilog(contents)), (each for each in contents.manifest.channels if each.port == "x")
+    run = bench.run({"x": RtlSimulator(contents).beats_of(port, x)}, {"y": frames * beats}, Traffic())
     assert [beat % (1 << 16 * lanes) for beat in run.beats["y"]] == to_beats(x.mT.reshape(-1, lanes), 16)
     frame_ends, report = run.clocks["y"][beats - 1 :: beats], project.report().to_dict()
     for cycles in (np.diff(frame_ends).max(), report["cycles_per_frame"]):

@@ -116,7 +116,7 @@ NNET_KERNEL void streamed_dense(OUT &out, IMAGES &images, WEIGHTS &weights) {
 
         registers<typename tile::data_t, new_lanes> given;
         if (self.flow.may_write() && images.read_nb(given)) {
-            copy_lanes(self.gathered, 0, self.gathered, new_lanes, lanes - new_lanes);
+            NNET_UNROLL(i, lanes - new_lanes) self.gathered[i] = self.gathered[i + new_lanes];
             copy_lanes(self.gathered, lanes - new_lanes, given, 0, new_lanes);
             if (self.piece.advance()) {
                 const int address = self.written_word.value;

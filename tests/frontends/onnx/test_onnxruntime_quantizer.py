@@ -5,8 +5,9 @@ import onnx
 import pytest
 from onnxruntime import quantization
 from onnxruntime.quantization import QuantFormat, QuantType
+from scipy.special import softmax
 from support import node, onnx_model, run_onnxruntime
-from support.oracles import graph_of
+from support.oracles import graph_of, run_golden
 
 import hlsgen
 from hlsgen.graph import golden
@@ -149,10 +150,14 @@ def test_average_pools_also_at_ties(scale, window):
     check_exact(model, {"a": RNG.integers(256, size=(4, 1, 9, 9, 9), dtype=np.uint8)})
 
 
-def test_softmax():
+def test_softmax_is_exact_but_next_to_a_tie():
     constants = {"sa": 0.043, "za": 9, "sy": 1 / 256, "zy": 0}
     model = contrib_model("QLinearSoftmax", "a sa za sy zy", {"a": (2000, 10)}, constants, opset=13)
-    check_exact(model, {"a": RNG.integers(256, size=(1, 2000, 10), dtype=np.uint8)})
+    a = RNG.integers(256, size=(2000, 10), dtype=np.uint8)
+    ours, theirs = run_golden(model, {"a": a})["y"].astype(int), run_onnxruntime(model, {"a": a})["y"]
+    levels = 256 * softmax(0.043 * a, axis=1)
+    is_tie = np.abs(levels % 1 - 0.5) < 0.001
+    assert (np.abs(ours - theirs) <= is_tie).all()
 
 
 def test_dynamic_quantization_is_refused_with_a_remedy(tmp_path):
