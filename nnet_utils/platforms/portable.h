@@ -12,7 +12,7 @@
 #define NNET_STRAIGHT __attribute__((noinline, optimize("O1")))
 #endif
 // The Verilog relies on that range, so a value outside it is spoiled here too.
-#define NNET_WITHIN(x, low, high) (x >= (low) && x <= (high) ? x : ~x)
+#define NNET_WITHIN(x, low, high) (__builtin_expect(x >= (low) && x <= (high), true) ? x : ~x)
 // To a processor, a multiplexer of any size is an index.
 #define NNET_SELECT(i, n, chosen) switch (const int i = (chosen)) default: if (unsigned(i) < unsigned(n))
 #define NNET_COPY(to, to_first, from, from_first, n) if (n > 0) nnet::copy_values(&to[to_first], &from[from_first], n);

@@ -100,9 +100,9 @@ template <class CFG, class OUT, class IN> NNET_KERNEL void window(OUT &out, IN &
 
             if (self.across.ends_window && self.down.ends_window) {
                 registers<data_t, width * column_size> beat;
-                NNET_UNROLL(y, height) {
-                    NNET_UNROLL(x, width) {
-                        NNET_UNROLL(c, lanes) beat[(c * height + y) * width + x] = taps[x * column_size + y * lanes + c];
+                NNET_UNROLL(c, lanes) {
+                    NNET_UNROLL(y, height) {
+                        NNET_UNROLL(x, width) beat[(c * height + y) * width + x] = taps[x * column_size + y * lanes + c];
                     }
                 }
                 result.put(out, beat);
