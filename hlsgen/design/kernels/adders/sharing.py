@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 _MOST_OUTPUTS, _MOST_DIGITS = 64, 96
 """Of a block, and of its average output. The solver's time grows with the square of the digits."""
+_FLOAT_BITS, _LARGE_MATRIX, _MOST_DIGITS_OF_FLOATS = 12, 1024, 24
+"""Weights of more bits were floats. They have so many digits that a large matrix of them needs smaller blocks."""
 _SOLVER_BITS = 20
 """It computes in float32, so wider weights are cut into slices."""
 _EXTRA_LEVELS = 1
@@ -58,13 +60,15 @@ def find_sharing(weights: Array, spans: Sequence[Span]) -> Sharing:
 
 def _blocks(matrix: Array) -> Iterator[tuple[list[int], list[int], int, Array]]:
     """Some outputs, some inputs, and a slice of their weights' bits with its shift."""
+    is_slow = matrix.size >= _LARGE_MATRIX and int(np.abs(matrix).max()).bit_length() > _FLOAT_BITS
+    most_digits = _MOST_DIGITS_OF_FLOATS if is_slow else _MOST_DIGITS
     for rows in np.array_split(np.arange(len(matrix)), ceil_div(len(matrix), _MOST_OUTPUTS)):
         for shift in range(0, int(np.abs(matrix[rows]).max()).bit_length(), _SOLVER_BITS):
             sizes = (np.abs(matrix[rows]) >> shift) % (1 << _SOLVER_BITS)
             # A number has a signed digit wherever it differs from its threefold.
             digits = int(np.bitwise_count(sizes ^ 3 * sizes).sum())
             used, signed = np.flatnonzero(sizes.any(0)), sizes * np.sign(matrix[rows])
-            for columns in np.array_split(used, ceil_div(digits, _MOST_DIGITS * len(rows))) if digits else ():
+            for columns in np.array_split(used, ceil_div(digits, most_digits * len(rows))) if digits else ():
                 yield rows.tolist(), columns.tolist(), shift, signed[:, columns]
 
 
