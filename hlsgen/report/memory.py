@@ -2,11 +2,8 @@
 
 from typing import Any
 
+from ..design.numbers import ceil_div
 from ..store.manifest import Manifest
-
-
-def _per_frame(amount: int, frames: int) -> int:
-    return -(-amount // frames)
 
 
 def memory_figures(manifest: Manifest) -> dict[str, Any] | None:
@@ -15,10 +12,10 @@ def memory_figures(manifest: Manifest) -> dict[str, Any] | None:
         return None
     sizes, word_bytes = {buffer.role: buffer.size for buffer in memory.buffers}, memory.word_bits // 8
     read, written = (
-        _per_frame(sum(each.bytes_per_call for each in memory.transfers if each.direction == direction), frames)
+        ceil_div(sum(each.bytes_per_call for each in memory.transfers if each.direction == direction), frames)
         for direction in ("read", "write")
     )
-    least_cycles = _per_frame(max(read, written, 1), word_bytes)
+    least_cycles = ceil_div(max(read, written, 1), word_bytes)
     return {
         "memory_bits": memory.word_bits,
         "scratch_bytes": sizes.get("scratch", 0),
@@ -27,14 +24,14 @@ def memory_figures(manifest: Manifest) -> dict[str, Any] | None:
         "written_bytes_per_frame": written,
         "cycles_per_frame": least_cycles,
         "frames_per_second": 1e9 / (manifest.options.clock_period * least_cycles),
-        "shared_cycles_per_frame": _per_frame(read + written, word_bytes),
+        "shared_cycles_per_frame": ceil_div(read + written, word_bytes),
         "transfers": [
             {
                 "layer": each.layer,
                 "direction": each.direction,
                 "buffer": each.buffer,
                 "burst_bytes": each.burst_bytes,
-                "bytes_per_frame": _per_frame(each.bytes_per_call, frames),
+                "bytes_per_frame": ceil_div(each.bytes_per_call, frames),
             }
             for each in memory.transfers
         ],
